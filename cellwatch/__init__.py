@@ -1,0 +1,1 @@
+"""Superheat stability monitor for aluminium electrolysis cells."""

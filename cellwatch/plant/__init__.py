@@ -1,0 +1,1 @@
+"""What a potline is made of: indicators, states, ranges, periods and life stages. No I/O."""
