@@ -1,1 +1,7 @@
 """MARS, SSNEL, CLCF and FlexCon as scikit-learn estimators. Unlabelled rows are -1."""
+
+from cellwatch.learn.clcf import CLCF
+from cellwatch.learn.mars import MARSClassifier
+from cellwatch.learn.ssnel import SSNEL
+
+__all__ = ["CLCF", "SSNEL", "MARSClassifier"]

@@ -1,0 +1,254 @@
+"""CLCF: finds wrong labels by clustering and classification filtering, then removes or corrects them."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.cluster import KMeans
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar, column_or_1d
+
+from cellwatch.learn.clcf_records import estimate_records
+from cellwatch.learn.committee import (
+    Floats,
+    Indices,
+    Learners,
+    Rows,
+    assign_folds,
+    fit_folds,
+    fit_learner,
+    out_of_fold_scores,
+    seeded,
+)
+from cellwatch.learn.features import Standardiser, checked_features
+from cellwatch.learn.labels import UNLABELLED, encode_labels
+from cellwatch.learn.learners import filter_learners
+
+Mask = NDArray[np.bool_]
+
+# The paper's five filters, each made for a number of training rows.
+FILTERS: dict[str, Callable[[int], BaseEstimator]] = {
+    "svm": lambda _: SVC(),
+    "naive_bayes": lambda _: GaussianNB(),
+    "forest": lambda _: RandomForestClassifier(500),
+    "knn": lambda n_rows: KNeighborsClassifier(min(10, n_rows)),
+    "mlp": lambda _: MLPClassifier(),
+}
+VERDICTS = {"remove": "removed", "relabel": "relabelled"}
+RARE_CLASS_ROWS = 5  # Too few for the other folds to learn the class from.
+
+
+class CLCF(BaseEstimator):
+    """Cleans the labels in `y`, and passes unlabelled rows (-1) through.
+
+    Parameters
+    ----------
+    filter : "svm", "naive_bayes", "forest", "knn", "mlp", a classifier, (name, classifier) pairs, or None for our
+        own committee. It sees standardised features with no gaps.
+    action : "remove" or "relabel".
+    n_clusters : None judges every label out of fold, together with its annotator's record. A number follows the
+        paper: a label in the minority of its k-means cluster is wrong if a filter trained on the rest disagrees.
+    threshold : out of fold, a label is rejected when its probability of being right is below this.
+    protect_classes : leave classes of up to five rows alone, and keep at least half of every other.
+    cv : the number of folds.
+
+    Attributes
+    ----------
+    verdicts_ : for each row "kept", "removed" or "relabelled", or "" if it is unlabelled.
+    reasons_ : for each row why it was kept ("agrees", "plausible", "trusted", "rare_class", "cluster_majority"), or
+        why not ("contradicted", "weak_annotator", "cluster_minority"), or "unlabelled".
+    proposed_labels_ : each row's likeliest class.
+    posteriors_ : each row's class probabilities, given its features, label and annotator. NaN if it is unlabelled.
+    label_probabilities_ : the probability that each given label is right. The paper's method gives only 0 or 1.
+    annotators_ : a frame of each annotator's `labels`, estimated `accuracy` and number `rejected`.
+    sample_indices_ : the rows that `fit_resample` returns.
+    """
+
+    def __init__(
+        self,
+        filter: str | BaseEstimator | Learners | None = None,
+        *,
+        action: str = "remove",
+        n_clusters: int | None = None,
+        threshold: float = 0.35,
+        protect_classes: bool = True,
+        cv: int = 5,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.filter = filter
+        self.action = action
+        self.n_clusters = n_clusters
+        self.threshold = threshold
+        self.protect_classes = protect_classes
+        self.cv = cv
+        self.random_state = random_state
+
+    @classmethod
+    def as_published(cls, filter: str | BaseEstimator = "svm", **changes: Any) -> Self:
+        """Three k-means clusters, then one filter. It can erase a class that leads no cluster."""
+        return cls(filter, **{"action": "relabel", "n_clusters": 3, "protect_classes": False, **changes})
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        annotators: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        trusted: ArrayLike | None = None,
+    ) -> Self:
+        """Judges each label. Rows of one group share a fold, and a row that is True in `trusted` is always kept."""
+        self._check_settings()
+        features = checked_features(self, X, reset=True)
+        self.classes_, codes = encode_labels(y, min_classes=0)
+        check_consistent_length(features, codes, annotators, groups, trusted)
+        labelled = codes != UNLABELLED
+        rows = Rows(Standardiser.fit(features)(features[labelled]), codes[labelled], np.ones(labelled.sum()))
+        annotator, names = pd.factorize(_column(annotators, labelled, "all"), use_na_sentinel=False)
+        group = None if groups is None else np.asarray(groups)[labelled]
+        posteriors, reasons, rejected = self._judge(rows, annotator, group, _trusted(trusted, labelled))
+        self._record_rows(column_or_1d(y), labelled, rows.y, posteriors, reasons, rejected)
+        self._record_annotators(names[annotator], self.label_probabilities_[labelled], rejected)
+        return self
+
+    def fit_resample(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        annotators: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        trusted: ArrayLike | None = None,
+    ) -> tuple[Any, Any]:
+        """The cleaned `X` and `y`. A DataFrame or Series stays one, with its index."""
+        self.fit(X, y, annotators, groups, trusted)
+        labels = y.copy() if isinstance(y, pd.Series) else column_or_1d(y).copy()
+        relabelled = self.verdicts_ == "relabelled"
+        labels[relabelled] = self.proposed_labels_[relabelled]
+        features = X if isinstance(X, pd.DataFrame) else np.asarray(X)
+        return features.take(self.sample_indices_, axis=0), labels.take(self.sample_indices_)
+
+    def _judge(
+        self, rows: Rows, annotator: Indices, groups: ArrayLike | None, trusted: Mask
+    ) -> tuple[Floats, NDArray[np.str_], Mask]:
+        if len(self.classes_) < 2:
+            return np.ones((len(rows), len(self.classes_))), np.where(trusted, "trusted", "agrees"), trusted & False
+        rng = check_random_state(self.random_state)
+        if self.n_clusters is None:
+            posteriors, reasons, rejected = self._judge_out_of_fold(rows, annotator, groups, trusted, rng)
+        else:
+            posteriors, reasons, rejected = self._judge_by_clusters(rows, trusted, rng)
+        spared = rejected & _protected(rows.y, posteriors) & self.protect_classes
+        return posteriors, np.select([trusted, spared], ["trusted", "rare_class"], reasons), rejected & ~spared
+
+    def _judge_out_of_fold(
+        self, rows: Rows, annotator: Indices, groups: ArrayLike | None, trusted: Mask, rng: np.random.RandomState
+    ) -> tuple[Floats, NDArray[np.str_], Mask]:
+        folds = assign_folds(rows.y, groups, self.cv, rng)
+        filters = seeded(self._filters(len(rows) - np.bincount(folds).max()), rng)
+        scores = out_of_fold_scores(fit_folds(filters, rows, folds, len(self.classes_)), rows.X, folds)
+        records = estimate_records(scores, rows.y, annotator, trusted)
+        agrees = records.posteriors.argmax(axis=1) == rows.y
+        rejected = (_of_given(records.posteriors, rows.y) < self.threshold) & ~agrees
+        reasons = np.select([rejected, agrees], ["contradicted", "agrees"], "plausible")
+        return records.posteriors, reasons, rejected
+
+    def _judge_by_clusters(
+        self, rows: Rows, trusted: Mask, rng: np.random.RandomState
+    ) -> tuple[Floats, NDArray[np.str_], Mask]:
+        """Phases 1 and 2 of the paper. Eq. 5: a suspect is noise if the filter predicts another class for it."""
+        n_clusters = min(self.n_clusters or 1, len(np.unique(rows.X, axis=0)))
+        clusters = KMeans(n_clusters, n_init=10, random_state=rng).fit_predict(rows.X)
+        suspect, proposed = cluster_minorities(clusters, rows.y) & ~trusted, rows.y.copy()
+        if suspect.any():
+            [(_, judge)] = seeded(self._filters(int((~suspect).sum())), rng)
+            proposed[suspect] = fit_learner(judge, rows[~suspect]).predict(rows.X[suspect])
+        rejected = proposed != rows.y
+        reasons = np.select([rejected, suspect], ["cluster_minority", "agrees"], "cluster_majority")
+        return np.eye(len(self.classes_))[proposed], reasons, rejected
+
+    def _filters(self, n_rows: int) -> Learners:
+        if self.filter is None:
+            return filter_learners() if self.n_clusters is None else [("svm", FILTERS["svm"](n_rows))]
+        if isinstance(self.filter, str):
+            return [(self.filter, FILTERS[self.filter](n_rows))]
+        return self.filter if isinstance(self.filter, list | tuple) else [("filter", self.filter)]
+
+    def _record_rows(
+        self, y: NDArray[Any], labelled: Mask, codes: Indices, posteriors: Floats, reasons: ArrayLike, rejected: Mask
+    ) -> None:
+        self.verdicts_ = _spread(np.where(rejected, VERDICTS[self.action], "kept"), labelled, "")
+        self.reasons_ = _spread(reasons, labelled, "unlabelled")
+        self.posteriors_ = _spread(posteriors, labelled, np.nan)
+        self.label_probabilities_ = _spread(_of_given(posteriors, codes), labelled, np.nan)
+        self.proposed_labels_ = y.copy()
+        if labelled.any():
+            self.proposed_labels_[labelled] = self.classes_[posteriors.argmax(axis=1)]
+        self.sample_indices_ = np.flatnonzero(self.verdicts_ != "removed")
+
+    def _record_annotators(self, names: ArrayLike, right: Floats, rejected: Mask) -> None:
+        labels = pd.DataFrame({"annotator": names, "right": right, "rejected": rejected})
+        self.annotators_ = labels.groupby("annotator", dropna=False).agg(
+            labels=("right", "size"), accuracy=("right", "mean"), rejected=("rejected", "sum")
+        )
+
+    def _check_settings(self) -> None:
+        check_scalar(self.cv, "cv", Integral, min_val=2)
+        check_scalar(self.threshold, "threshold", Real, min_val=0, max_val=1)
+        if self.action not in VERDICTS:
+            raise ValueError(f"action must be 'remove' or 'relabel', not {self.action!r}.")
+        if isinstance(self.filter, str) and self.filter not in FILTERS:
+            raise ValueError(f"filter must be a classifier or one of {', '.join(FILTERS)}, not {self.filter!r}.")
+        if self.n_clusters is not None:
+            check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
+            if len(self._filters(1)) != 1:
+                raise ValueError("With n_clusters, filter must be one classifier, not a list.")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        return tags
+
+
+def cluster_minorities(clusters: Indices, y: Indices) -> Mask:
+    """Eqs. 3 and 4: the rows whose class is outnumbered in their cluster. A tie for the lead accuses neither."""
+    counts = np.zeros((clusters.max() + 1, y.max() + 1))
+    np.add.at(counts, (clusters, y), 1)
+    return counts[clusters, y] < counts.max(axis=1)[clusters]
+
+
+def _protected(y: Indices, posteriors: Floats) -> Mask:
+    """Every row of a rare class, and the likelier half of each other class."""
+    right = pd.Series(_of_given(posteriors, y)).groupby(y)
+    size = right.transform("size")
+    return ((size <= RARE_CLASS_ROWS) | (right.rank(method="first") > size // 2)).to_numpy()
+
+
+def _of_given(posteriors: Floats, y: Indices) -> Floats:
+    return posteriors[np.arange(len(y)), y]
+
+
+def _column(values: ArrayLike | None, labelled: Mask, default: object) -> NDArray[Any]:
+    return np.full(labelled.sum(), default) if values is None else np.asarray(values)[labelled]
+
+
+def _trusted(trusted: ArrayLike | None, labelled: Mask) -> Mask:
+    mask = _column(trusted, labelled, False)
+    if not pd.Series(mask, dtype=object).isin([True, False]).all():
+        raise ValueError("trusted must be True or False for each labelled row.")
+    return mask.astype(bool)
+
+
+def _spread(values: ArrayLike, labelled: Mask, blank: str | float) -> NDArray[Any]:
+    """The labelled rows' values, in their places among all rows."""
+    known = np.asarray(values)
+    spread = np.full((len(labelled), *known.shape[1:]), blank, dtype=np.result_type(known, np.asarray(blank)))
+    spread[labelled] = known
+    return spread
