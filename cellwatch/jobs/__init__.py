@@ -1,0 +1,1 @@
+"""What the commands, the pages, the API and the schedule all do."""

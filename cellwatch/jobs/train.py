@@ -1,0 +1,56 @@
+"""The nightly training: labels and readings from the store, a model version into it."""
+
+import logging
+
+import pandas as pd
+from sqlalchemy import Connection
+
+from cellwatch.jobs.history import whole_histories
+from cellwatch.jobs.labelling import usable_labels
+from cellwatch.jobs.runner import NotYet
+from cellwatch.jobs.service import Service
+from cellwatch.model import training
+from cellwatch.model.needs import TooFewLabels
+from cellwatch.model.serving import Model
+from cellwatch.store import labels, models
+from cellwatch.store.tables import utc_now
+
+log = logging.getLogger(__name__)
+
+
+def train(service: Service) -> str:
+    settings = service.config.model
+    with service.store.read() as db:
+        given, version = training_labels(service, db), models.serving(db)
+        serving = Model.from_bytes(models.content(db, version.id)) if version else None
+    log.info("Training on %s labels.", f"{len(given):,}")
+    try:
+        trained = training.train(
+            whole_histories(service), given, method=settings.method, seed=settings.seed, serving=serving
+        )
+    except TooFewLabels as lack:
+        raise NotYet(str(lack)) from None
+    return _keep(service, trained)
+
+
+def training_labels(service: Service, db: Connection) -> pd.DataFrame:
+    usable, serving = usable_labels(service, db), models.serving(db)
+    settled = models.verdicts_of(db, serving.id).query("settled")["label_id"] if serving else []
+    random_picks = labels.suggested(db).query("kind == 'random'").set_index(["day", "cell"]).index
+    days = pd.MultiIndex.from_arrays([service.calendar.day_starts(usable["time"]), usable["cell"]])
+    return usable.assign(
+        confirmed=usable["confirmed_by"] != "", settled=usable["id"].isin(settled), random_pick=days.isin(random_picks)
+    )
+
+
+def _keep(service: Service, trained: training.Training) -> str:
+    content = trained.model.to_bytes()
+    described = {name: getattr(trained, name) for name in ("accepted", "on_trial", "message", "figures", "settings")}
+    chosen = service.config.model.model_dump(include={"method", "seed"})
+    with service.store.write() as db:
+        version = models.add(db, trained.verdicts, trained_at=utc_now(), content=content, **described, **chosen)
+        serves = trained.accepted and not models.is_pinned(db)
+        if serves:
+            models.serve(db, version)
+    fate = "serves" if serves else "is kept, but a pinned model serves" if trained.accepted else "was refused"
+    return f"Model {version} {fate}. {trained.message}"
