@@ -64,7 +64,7 @@ class MARSClassifier(ClassifierMixin, BaseEstimator):
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        weights = _checked_weights(sample_weight, len(rows))
+        weights = checked_weights(sample_weight, len(rows))
         rows, codes, weights = rows[weights > 0], codes[weights > 0], weights[weights > 0]
         self._fit(rows, np.eye(len(self.classes_))[codes], weights / min(weights.mean(), 1))
         return self
@@ -127,7 +127,7 @@ class MARSClassifier(ClassifierMixin, BaseEstimator):
         return "\n".join(lines)
 
 
-def _checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
+def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
