@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from cellwatch.config.alerts import Alerts
-from cellwatch.config.base import Block, Database
+from cellwatch.config.base import Block, Clock, Database
 from cellwatch.config.historian import Historian
 from cellwatch.config.plant import Plant, Ranges
 from cellwatch.config.service import Backup, Web
@@ -23,7 +23,7 @@ class StoreDatabase(Database):
     @field_validator("url")
     @classmethod
     def _is_supported(cls, url: str) -> str:
-        if not re.match(r"sqlite:///.|postgresql(\+psycopg)?://", url):
+        if not re.match(r"sqlite:///[^:]|postgresql(\+psycopg)?://", url):
             raise ValueError("the store is sqlite:///FILE or postgresql://USER@HOST/DATABASE")
         return url
 
@@ -36,7 +36,7 @@ class Learning(Block):
 
 class Schedule(Block):
     sync_minutes: float = Field(5, gt=0, le=24 * 60)
-    train_at: time = time(2, 30)
+    train_at: Clock = time(2, 30)
 
 
 class Config(Block):

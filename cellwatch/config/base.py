@@ -1,6 +1,7 @@
 """What all blocks of the config share."""
 
 import difflib
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -25,7 +26,14 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return (info.context or {}).get("folder", Path.cwd()) / path
 
 
+def _on_the_plants_clock(clock: time) -> time:
+    if clock.tzinfo:
+        raise ValueError("give the time on the plant's clock, without an offset")
+    return clock
+
+
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
+Clock = Annotated[time, AfterValidator(_on_the_plants_clock)]
 
 
 class Block(BaseModel):

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field, field_validator
 
-from cellwatch.config.base import Block, nearest, refuse_unknown
+from cellwatch.config.base import Block, Clock, nearest, refuse_unknown
 from cellwatch.plant.indicators import INDICATOR_NAMES, INDICATORS
 from cellwatch.plant.layout import USUAL_PATTERN
 
@@ -30,7 +30,7 @@ Ranges = Annotated[dict[str, tuple[float, float]], AfterValidator(_are_limits)]
 class Plant(Block):
     timezone: str
     name: str = ""
-    shifts: tuple[time, ...] = Field((time(0), time(8), time(16)), min_length=1)
+    shifts: tuple[Clock, ...] = Field((time(0), time(8), time(16)), min_length=1)
     encoding: str = "utf-8"
     date_order: Literal["dmy", "mdy"] | None = None
     cell_pattern: str = USUAL_PATTERN

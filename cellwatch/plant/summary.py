@@ -46,7 +46,7 @@ def summarise(
             time=newest.get(cell),
             stale_at=newest[cell] + patience if cell in newest else None,
             measurements=measurements[cell],
-            flags=flags[cell],
+            flags=[] if stage == "stopped" else flags[cell],
             **state_of.get(cell, _NO_STATE),
         )
         for cell, stage, outage in today[["cell", "stage", "outage"]].itertuples(index=False)

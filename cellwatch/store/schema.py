@@ -39,7 +39,10 @@ def verify(store: Store, timezone: str) -> None:
     if revision < REVISION:
         raise CellwatchError("The store is from an older cellwatch. Run `cellwatch init` to upgrade it.")
     with store.read() as db:
-        _refuse_other_zone(db, timezone)
+        if facts.get(db, "timezone") == timezone:
+            return
+    with store.write() as db:
+        _adopt_zone(db, timezone)
 
 
 def upgrade(store: Store, timezone: str) -> None:
@@ -49,9 +52,7 @@ def upgrade(store: Store, timezone: str) -> None:
         store.file.touch(mode=0o600)  # it holds password hashes and the key that signs sign-ins
     with store.write() as db:
         migrate(db)
-        if not db.scalar(text("SELECT 1 FROM cells UNION ALL SELECT 1 FROM labels LIMIT 1")):
-            facts.put(db, "timezone", timezone)
-        _refuse_other_zone(db, timezone)
+        _adopt_zone(db, timezone)
 
 
 def migrate(db: Connection, revision: str = "head") -> None:
@@ -72,12 +73,13 @@ def refuse_newer(revision: str | None) -> None:
         )
 
 
-def _refuse_other_zone(db: Connection, timezone: str) -> None:
-    if (stored := facts.get(db, "timezone")) != timezone:
+def _adopt_zone(db: Connection, timezone: str) -> None:
+    stored = facts.get(db, "timezone")
+    if stored != timezone and db.scalar(text("SELECT 1 FROM cells UNION ALL SELECT 1 FROM labels LIMIT 1")):
         raise CellwatchError(
             "The store's times were read in %(stored)s, but the config says %(given)s, which would double every "
-            "reading. Set plant.timezone back, or use a new store. While a store is empty, `cellwatch init` changes "
-            "its zone.",
+            "reading. Set plant.timezone back, or use a new store.",
             stored=stored,
             given=timezone,
         )
+    facts.put(db, "timezone", timezone)

@@ -1,0 +1,30 @@
+"""Jobs that go wrong in the ways that real ones can. A child process imports them by name."""
+
+import os
+import time
+
+from cellwatch.store import facts, runs
+
+
+def note_process(service):
+    with service.store.write() as db:
+        facts.put(db, "process", os.getpid())
+    return "Noted."
+
+
+def hang(service):
+    time.sleep(600)
+
+
+def crash(service):
+    os._exit(9)
+
+
+def fail(service):
+    raise OSError("No space left on device")
+
+
+def write_after_losing_the_lease(service):
+    with service.store.write() as db:
+        runs.finish(db, runs.last(db, "sync", "running").id, "failed", "Taken over.")
+    return note_process(service)
