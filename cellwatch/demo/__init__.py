@@ -1,0 +1,1 @@
+"""A simulated plant, for trying cellwatch and for benchmarks."""
