@@ -56,6 +56,13 @@ def _life(changes: list[StageChange], startup: timedelta) -> Iterator[Phase]:
         campaign += (stage, change.stage) in {("stopped", "start-up"), ("stopped", "running"), ("running", "start-up")}
         stage = change.stage
         yield Phase(change.cell, change.since, change.stage, campaign)
-        # A start-up that nobody remembers to end would keep its cell quiet for good.
-        if stage == "start-up" and following is None and not change.from_source:
+        if _ends_by_itself(change, following, startup):
+            stage = "running"
             yield Phase(change.cell, change.since + startup, "running", campaign)
+
+
+def _ends_by_itself(change: StageChange, following: StageChange | None, startup: timedelta) -> bool:
+    """A start-up that nobody remembers to end would keep its cell quiet for good, or up to its next stop."""
+    if change.stage != "start-up" or change.from_source:
+        return False
+    return following is None or (following.stage != "running" and following.since > change.since + startup)

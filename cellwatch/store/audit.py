@@ -13,7 +13,7 @@ audit = Table(
     Column("id", Integer, primary_key=True),
     Column("time", Moment, nullable=False),
     Column("who", Text, nullable=False),
-    Column("action", Text, nullable=False),  # such as "range.set"
+    Column("action", Text, nullable=False, index=True),  # such as "range.set"
     Column("details", JSON, nullable=False),
 )
 
@@ -24,6 +24,7 @@ def record(db: Connection, who: str, action: str, **details: Any) -> None:
     db.execute(audit.insert().values(time=utc_now(), who=who, action=action, details=shown))
 
 
-def newest(db: Connection, count: int, before: int | None = None) -> Sequence[Row]:
+def newest(db: Connection, count: int, before: int | None = None, actions: Sequence[str] = ()) -> Sequence[Row]:
     query = select(audit).order_by(audit.c.id.desc()).limit(count)
+    query = query.where(audit.c.action.in_(actions)) if actions else query
     return db.execute(query.where(audit.c.id < before) if before else query).all()
