@@ -111,9 +111,11 @@ def has_values(db: Connection, indicator: str, since: datetime) -> bool:
     return db.scalar(measured.where(*within(source_values, cell_names(db), since, None)).limit(1)) is not None
 
 
-def sample_of_cells(db: Connection, span: timedelta, most_readings: int) -> list[str]:
+def sample_of_cells(
+    db: Connection, span: timedelta, most_readings: int, among: Sequence[str] | None = None
+) -> list[str]:
     """Every cell or every n-th, so that `span` of them holds no more than about `most_readings`."""
-    known = _known_cells(db)
+    known = _known_cells(db) if among is None else _known_cells(db).loc[list(among)]
     return known.index[:: int(_stored_in(known, span).sum() // most_readings) + 1].tolist()
 
 
