@@ -1,0 +1,67 @@
+"""An alert: one condition of one cell, of much of a section, or of the service itself."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Literal, NamedTuple
+
+from cellwatch.plant.layout import Scope
+
+LONGEST_SHELF = timedelta(days=7)
+
+Kind = Literal["job", "channel", "state", "high", "low", "silent"]  # the most urgent first
+Standing = Literal["raised", "acknowledged", "shelved", "cleared"]
+
+# Only "recovered" says that anything got better.
+Ending = Literal["recovered", "stopped", "withdrawn", "lapsed", "dispersed"]
+
+
+class Key(NamedTuple):
+    """At most one alert with a key is open."""
+
+    kind: Kind
+    subject: str  # the state, indicator, job or channel
+    scope: Scope = Scope()
+
+
+@dataclass(frozen=True)
+class Alert:
+    kind: Kind
+    subject: str
+    scope: Scope
+    room: str
+    since: datetime  # when the condition began
+    seen_at: datetime  # the newest reading or run that showed it
+    raised_at: datetime
+    details: dict[str, Any] = field(default_factory=dict)
+    id: int = 0
+    part_of: int | None = None  # the shared alert that stands for this one in lists and digests
+    announced_at: datetime | None = None
+    acknowledged_at: datetime | None = None
+    shelved_until: datetime | None = None
+    handled_by: str = ""  # who last acknowledged or shelved it
+    note: str = ""
+    cleared_at: datetime | None = None
+    ending: Ending | None = None
+
+    @property
+    def key(self) -> Key:
+        return Key(self.kind, self.subject, self.scope)
+
+    @property
+    def is_about_the_service(self) -> bool:
+        return self.kind in ("job", "channel")
+
+    @property
+    def is_shared(self) -> bool:
+        return self.scope.level != "cell" and not self.is_about_the_service
+
+    @property
+    def cells(self) -> list[str]:
+        return [self.scope.name] if self.scope.level == "cell" else self.details.get("cells", [])
+
+    def standing(self, now: datetime) -> Standing:
+        if self.cleared_at:
+            return "cleared"
+        if self.shelved_until and now < self.shelved_until:
+            return "shelved"
+        return "acknowledged" if self.acknowledged_at else "raised"
