@@ -16,7 +16,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar, column_or_1d
 
-from cellwatch.learn.clcf_records import estimate_records
+from cellwatch.learn.clcf_records import weigh_labels
 from cellwatch.learn.committee import (
     Floats,
     Indices,
@@ -27,10 +27,12 @@ from cellwatch.learn.committee import (
     fit_learner,
     out_of_fold_scores,
     seeded,
+    surveyed,
 )
 from cellwatch.learn.features import Standardiser, checked_features
-from cellwatch.learn.labels import UNLABELLED, encode_labels
+from cellwatch.learn.labels import UNLABELLED, encode_labels, labelled_weights
 from cellwatch.learn.learners import filter_learners
+from cellwatch.learn.pooling import Pool, even_mistakes
 
 Mask = NDArray[np.bool_]
 
@@ -57,6 +59,8 @@ class CLCF(BaseEstimator):
     n_clusters : None judges every label out of fold, together with its annotator's record. A number follows the
         paper: a label in the minority of its k-means cluster is wrong if a filter trained on the rest disagrees.
     threshold : out of fold, a label is rejected when its probability of being right is below this.
+    mistakes : a matrix in the order of `classes_`, whose row i says where wrong labels of true class i go. None
+        spreads them evenly.
     protect_classes : leave classes of up to five rows alone, and keep at least half of every other.
     cv : the number of folds.
 
@@ -79,6 +83,7 @@ class CLCF(BaseEstimator):
         action: str = "remove",
         n_clusters: int | None = None,
         threshold: float = 0.35,
+        mistakes: ArrayLike | None = None,
         protect_classes: bool = True,
         cv: int = 5,
         random_state: int | np.random.RandomState | None = None,
@@ -87,6 +92,7 @@ class CLCF(BaseEstimator):
         self.action = action
         self.n_clusters = n_clusters
         self.threshold = threshold
+        self.mistakes = mistakes
         self.protect_classes = protect_classes
         self.cv = cv
         self.random_state = random_state
@@ -103,6 +109,7 @@ class CLCF(BaseEstimator):
         annotators: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         trusted: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Judges each label. Rows of one group share a fold, and a row that is True in `trusted` is always kept."""
         self._check_settings()
@@ -110,10 +117,11 @@ class CLCF(BaseEstimator):
         self.classes_, codes = encode_labels(y, min_classes=0)
         check_consistent_length(features, codes, annotators, groups, trusted)
         labelled = codes != UNLABELLED
-        rows = Rows(Standardiser.fit(features)(features[labelled]), codes[labelled], np.ones(labelled.sum()))
+        features = Standardiser.fit(features)(features)
+        rows = Rows(features[labelled], codes[labelled], labelled_weights(sample_weight, labelled))
         annotator, names = pd.factorize(_column(annotators, labelled, "all"), use_na_sentinel=False)
         group = None if groups is None else np.asarray(groups)[labelled]
-        posteriors, reasons, rejected = self._judge(rows, annotator, group, _trusted(trusted, labelled))
+        posteriors, reasons, rejected = self._judge(rows, features, annotator, group, _trusted(trusted, labelled))
         self._record_rows(column_or_1d(y), labelled, rows.y, posteriors, reasons, rejected)
         self._record_annotators(names[annotator], self.label_probabilities_[labelled], rejected)
         return self
@@ -125,9 +133,10 @@ class CLCF(BaseEstimator):
         annotators: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         trusted: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> tuple[Any, Any]:
         """The cleaned `X` and `y`. A DataFrame or Series stays one, with its index."""
-        self.fit(X, y, annotators, groups, trusted)
+        self.fit(X, y, annotators, groups, trusted, sample_weight)
         labels = y.copy() if isinstance(y, pd.Series) else column_or_1d(y).copy()
         relabelled = self.verdicts_ == "relabelled"
         labels[relabelled] = self.proposed_labels_[relabelled]
@@ -135,29 +144,43 @@ class CLCF(BaseEstimator):
         return features.take(self.sample_indices_, axis=0), labels.take(self.sample_indices_)
 
     def _judge(
-        self, rows: Rows, annotator: Indices, groups: ArrayLike | None, trusted: Mask
+        self, rows: Rows, features: Floats, annotator: Indices, groups: ArrayLike | None, trusted: Mask
     ) -> tuple[Floats, NDArray[np.str_], Mask]:
         if len(self.classes_) < 2:
             return np.ones((len(rows), len(self.classes_))), np.where(trusted, "trusted", "agrees"), trusted & False
         rng = check_random_state(self.random_state)
         if self.n_clusters is None:
-            posteriors, reasons, rejected = self._judge_out_of_fold(rows, annotator, groups, trusted, rng)
+            posteriors, reasons, rejected = self._judge_by_records(
+                self._evidence(rows, features, groups, rng), rows.y, annotator, trusted
+            )
         else:
             posteriors, reasons, rejected = self._judge_by_clusters(rows, trusted, rng)
         spared = rejected & _protected(rows.y, posteriors) & self.protect_classes
         return posteriors, np.select([trusted, spared], ["trusted", "rare_class"], reasons), rejected & ~spared
 
-    def _judge_out_of_fold(
-        self, rows: Rows, annotator: Indices, groups: ArrayLike | None, trusted: Mask, rng: np.random.RandomState
-    ) -> tuple[Floats, NDArray[np.str_], Mask]:
+    def _evidence(self, rows: Rows, features: Floats, groups: ArrayLike | None, rng: np.random.RandomState) -> Floats:
+        """Each row's class logits, from filters that saw neither it nor its group."""
         folds = assign_folds(rows.y, groups, self.cv, rng)
-        filters = seeded(self._filters(len(rows) - np.bincount(folds).max()), rng)
+        filters = surveyed(self._filters(len(rows) - np.bincount(folds).max()), features, rng)
         scores = out_of_fold_scores(fit_folds(filters, rows, folds, len(self.classes_)), rows.X, folds)
-        records = estimate_records(scores, rows.y, annotator, trusted)
-        agrees = records.posteriors.argmax(axis=1) == rows.y
-        rejected = (_of_given(records.posteriors, rows.y) < self.threshold) & ~agrees
-        reasons = np.select([rejected, agrees], ["contradicted", "agrees"], "plausible")
-        return records.posteriors, reasons, rejected
+        return Pool.fit(scores, rows.y, rows.weights).logits(scores)
+
+    def _judge_by_records(
+        self, logits: Floats, y: Indices, annotator: Indices, trusted: Mask
+    ) -> tuple[Floats, NDArray[np.str_], Mask]:
+        proba, posteriors = weigh_labels(logits, y, annotator, trusted, self._mistakes())
+        rejected = (_of_given(posteriors, y) < self.threshold) & (posteriors.argmax(axis=1) != y)
+        reasons = np.select([rejected, proba.argmax(axis=1) == y], ["contradicted", "agrees"], "plausible")
+        return posteriors, reasons, rejected
+
+    def _mistakes(self) -> Floats:
+        n_classes = len(self.classes_)
+        mistakes = even_mistakes(n_classes) if self.mistakes is None else np.asarray(self.mistakes, dtype=float)
+        if mistakes.shape != (n_classes, n_classes):
+            raise ValueError(f"mistakes has shape {mistakes.shape}, but the labels hold {n_classes} classes.")
+        if (mistakes < 0).any() or mistakes.diagonal().any() or not np.allclose(mistakes.sum(axis=1), 1):
+            raise ValueError("Each row of mistakes must be shares that sum to 1, with 0 on the diagonal.")
+        return mistakes
 
     def _judge_by_clusters(
         self, rows: Rows, trusted: Mask, rng: np.random.RandomState

@@ -1,30 +1,42 @@
 """Each annotator's record, estimated from how their labels sit with out-of-fold evidence."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp, softmax
 
 from cellwatch.learn.committee import Floats, Indices
-from cellwatch.learn.pooling import Pool
+from cellwatch.learn.pooling import fit_softmax, label_likelihoods
 
-STEPS = 25
-
-
-@dataclass(frozen=True)
-class Records:
-    error_rates: Floats
-    posteriors: Floats
+STEPS = 12
+ERROR_RATES = np.linspace(0.0, 0.8, 81)
+TEAM_ERROR_RATES = np.array([0.003, 0.03, 0.1, 0.2, 0.3])  # Equally likely before any label is seen.
 
 
-def estimate_records(scores: Floats, y: Indices, annotator: Indices, trusted: np.ndarray) -> Records:
-    n_classes = scores.shape[2]
-    given, counts = np.eye(n_classes)[y], np.bincount(annotator, ~trusted)
-    rates = np.full(len(counts), 0.1)
+def weigh_labels(
+    logits: Floats, y: Indices, annotator: Indices, trusted: NDArray[np.bool_], mistakes: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's class probabilities, first from its features alone and then given its label too.
+
+    Overlapping classes and wrong labels both make labels disagree with the evidence. Overlap does so near borders and
+    for everyone, errors anywhere and by annotator, so the evidence's sharpness and the error rates are fitted in turn.
+    """
+    rates = np.full(annotator.max() + 1, 0.15)
     for _ in range(STEPS):
-        rate = np.where(trusted, 0, rates[annotator])[:, None]
-        likelihoods = given * (1 - rate) + (1 - given) * rate / (n_classes - 1)
-        joint = Pool.fit(scores, likelihoods, np.ones(len(y)))(scores) * likelihoods
-        posteriors = joint / joint.sum(axis=1, keepdims=True)
-        wrong = np.bincount(annotator, 1 - (posteriors * given).sum(axis=1))
-        rates = (wrong + 8 * wrong.sum() / (counts.sum() + 20)) / (counts + 8)
-    return Records(rates, posteriors)
+        likelihoods = label_likelihoods(y, np.where(trusted, 0, rates[annotator]), mistakes)
+        (scale,), offsets, _ = fit_softmax(logits[None], likelihoods, np.ones(len(y)))
+        proba = softmax(scale * logits + offsets, axis=1) + 1e-300
+        rates = error_rates(proba, y, annotator, trusted, mistakes)
+    joint = proba * likelihoods
+    return proba, joint / joint.sum(axis=1, keepdims=True)
+
+
+def error_rates(proba: Floats, y: Indices, annotator: Indices, trusted: NDArray[np.bool_], mistakes: Floats) -> Floats:
+    """Each annotator's posterior mean. One with few labels is taken to be like the team."""
+    rows = np.arange(len(y))
+    by_row = np.outer(proba[rows, y], 1 - ERROR_RATES) + np.outer((proba @ mistakes)[rows, y], ERROR_RATES)
+    by_annotator = np.zeros((annotator.max() + 1, len(ERROR_RATES)))
+    np.add.at(by_annotator, annotator[~trusted], np.log(by_row[~trusted]))
+    priors = -ERROR_RATES / TEAM_ERROR_RATES[:, None, None]
+    joint = priors - logsumexp(priors, axis=2, keepdims=True) + by_annotator  # teams × annotators × rates
+    teams = softmax(logsumexp(joint, axis=2).sum(axis=1))
+    return teams @ (softmax(joint, axis=2) @ ERROR_RATES)

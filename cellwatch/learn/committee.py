@@ -1,7 +1,8 @@
 """Unlike learners fitted to the same rows, and the folds that judge them on rows they never saw."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -19,6 +21,8 @@ Indices = NDArray[np.intp]
 Learners = Sequence[tuple[str, BaseEstimator]]
 
 PROBABILITY_FLOOR = 0.05  # A forest's zero votes are not infinite evidence.
+SURVEY = "survey"  # A pipeline's first step of this name is fitted once, to labelled and unlabelled rows.
+MAX_SURVEY_ROWS = 1400
 
 
 @dataclass(frozen=True)
@@ -65,13 +69,29 @@ def seeded(learners: Learners, rng: np.random.RandomState) -> Learners:
     return copies
 
 
+def surveyed(learners: Learners, X: Floats, rng: np.random.RandomState) -> Learners:
+    """Seeded copies, each with its survey fitted to a bounded sample of `X` and frozen. No label takes part."""
+    copies, sample = seeded(learners, rng), X[rng.permutation(len(X))[:MAX_SURVEY_ROWS]]
+    for _, learner in copies:
+        if isinstance(learner, Pipeline) and learner.steps[0][0] == SURVEY:
+            with _small_samples_allowed():
+                learner.steps[0] = (SURVEY, FrozenEstimator(learner[0].fit(sample)))
+    return copies
+
+
+@contextmanager
+def _small_samples_allowed() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
+
+
 def fit_learner(learner: BaseEstimator, rows: Rows) -> BaseEstimator:
     """A fitted copy, or the class shares where the rows hold nothing to learn."""
     if len(np.unique(rows.y)) > 1 and np.ptp(rows.X, axis=0).any():
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)
-                warnings.filterwarnings("ignore", "The number of unique classes")
+            with _small_samples_allowed():
                 return clone(learner).fit(rows.X, rows.y, **_weight_argument(learner, rows.weights))
         except ValueError as error:
             if not (isinstance(learner, AdaBoostClassifier) and "worse than random" in str(error)):

@@ -37,3 +37,8 @@ class Standardiser:
     def __call__(self, X: Floats) -> Floats:
         filled = np.where(np.isnan(X), self.medians, X)
         return np.clip((filled - self.means) / self.scales, -FARTHEST, FARTHEST)
+
+
+def soften(X: Floats) -> Floats:
+    """Draws in long tails, which would otherwise rule every distance."""
+    return 2 * np.arcsinh(X / 2)

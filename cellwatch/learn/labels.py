@@ -10,6 +10,8 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from cellwatch.learn.mars import checked_weights
+
 UNLABELLED = -1
 
 
@@ -47,6 +49,16 @@ def _check_classes(classes: NDArray[Any], min_classes: int, has_marker: bool) ->
         raise ValueError("y holds only -1 and +1, but -1 marks an unlabelled row. If both are classes, use 0 and 1.")
     if len(classes) < min_classes:
         raise ValueError(f"The labelled rows hold {len(classes)} class(es), and at least {min_classes} are needed.")
+
+
+def labelled_weights(sample_weight: ArrayLike | None, labelled: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The labelled rows' weights, with mean 1."""
+    if sample_weight is None:
+        return np.ones(labelled.sum())
+    weights = checked_weights(sample_weight, len(labelled))[labelled]
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every labelled row.")
+    return weights / weights.mean()
 
 
 class SemiSupervisedMixin(ClassifierMixin):

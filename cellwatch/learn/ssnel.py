@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, check_scalar
+from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from cellwatch.learn.committee import (
@@ -20,10 +20,10 @@ from cellwatch.learn.committee import (
     assign_folds,
     fit_folds,
     out_of_fold_scores,
-    seeded,
+    surveyed,
 )
 from cellwatch.learn.features import Standardiser, checked_features
-from cellwatch.learn.labels import UNLABELLED, SemiSupervisedMixin, encode_labels
+from cellwatch.learn.labels import UNLABELLED, SemiSupervisedMixin, encode_labels, labelled_weights
 from cellwatch.learn.learners import default_learners, published_learners
 from cellwatch.learn.pooling import Pool
 from cellwatch.learn.ssnel_selection import Nearness, dssa, feature_weights, spda
@@ -132,9 +132,10 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         check_consistent_length(features, codes, groups)
         rng, labelled = check_random_state(self.random_state), codes != UNLABELLED
         self.standardiser_ = Standardiser.fit(features)
-        rows = Rows(self.standardiser_(features[labelled]), codes[labelled], _row_weights(sample_weight, labelled))
+        features = self.standardiser_(features)
+        rows = Rows(features[labelled], codes[labelled], labelled_weights(sample_weight, labelled))
         folds = assign_folds(rows.y, None if groups is None else np.asarray(groups)[labelled], self.cv, rng)
-        learners = seeded(default_learners() if self.learners is None else self.learners, rng)
+        learners = surveyed(default_learners() if self.learners is None else self.learners, features, rng)
         self.labelled_in_round_ = np.where(labelled, 0, -1)
         self._train(learners, rows, folds, features, rng.permutation(np.flatnonzero(~labelled)))
         return self
@@ -154,7 +155,7 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         pair = [(name, learner) for name, learner in learners if name in CO_TRAINERS] or learners[:2]
         self.rounds_: list[Round] = []
         for chosen in self._batches(waiting):
-            batch = self.standardiser_(features[chosen])
+            batch = features[chosen]
             winner, nearness = self._dssa(committee, pair, batch)
             grown, kept = self._grow(committee, pair, winner, batch)
             trial = judged
@@ -197,7 +198,7 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
 
     def _judge(self, committees: list[Committee], rows: Rows, folds: Indices) -> _Judged:
         scores, one_hot = out_of_fold_scores(committees, rows.X, folds), np.eye(len(self.classes_))[rows.y]
-        pool = Pool.fit(scores, one_hot, rows.weights, equal=self.weighting == "equal")
+        pool = Pool.fit(scores, rows.y, rows.weights, equal=self.weighting == "equal")
         proba = pool(scores)
         return _Judged(committees, pool, proba, float(np.mean(rows.weights * np.sum((proba - one_hot) ** 2, axis=1))))
 
@@ -225,15 +226,3 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _row_weights(sample_weight: ArrayLike | None, labelled: NDArray[np.bool_]) -> Floats:
-    """The labelled rows' weights, with mean 1."""
-    if sample_weight is None:
-        return np.ones(labelled.sum())
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weights.shape != labelled.shape:
-        raise ValueError(f"sample_weight has shape {weights.shape}, and {labelled.shape} was expected.")
-    if (weights < 0).any() or not weights[labelled].any():
-        raise ValueError("sample_weight must not be negative, nor zero for every labelled row.")
-    return weights[labelled] / weights[labelled].mean()
