@@ -16,7 +16,7 @@ from cellwatch.store.accounts import Account, Kind
 MAX_NAME_LENGTH = 64
 MIN_PASSWORD_LENGTH = 8
 MAX_PASSWORD_LENGTH = 256
-RESERVED_NAMES = ("command", "schedule")  # the audit trail and the job history use these for the program itself
+RESERVED_NAMES = ("cellwatch", "command", "schedule")  # the program itself, in the audit trail and job history
 
 
 def add_user(service: Service, name: str, role: str, password: str, by: str = "command") -> None:
