@@ -27,7 +27,7 @@ class MARSClassifier(ClassifierMixin, BaseEstimator):
     ----------
     max_degree : the most hinges in one term; 1 gives an additive model.
     max_terms : the most terms before pruning, the intercept included.
-    penalty : GCV's cost of a knot; by default 2 for an additive model and 3 otherwise.
+    penalty : GCV's cost of a knot; by default Friedman's 2 for an additive model and 3 otherwise.
     n_knots : how many quantiles of each feature are tried as knots.
     min_gain : the forward pass stops when a step would add less than this to R².
     alpha : the ridge penalty of the logistic model, on standardised terms.
@@ -62,7 +62,8 @@ class MARSClassifier(ClassifierMixin, BaseEstimator):
         """A weight of 2 counts as two rows. Weights whose mean is below 1 are scaled up to a mean of 1."""
         self._check_parameters()
         rows, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
+        if labels.dtype.kind not in "iub":  # whole numbers always pass, and the check is slow
+            check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         weights = checked_weights(sample_weight, len(rows))
         rows, codes, weights = rows[weights > 0], codes[weights > 0], weights[weights > 0]

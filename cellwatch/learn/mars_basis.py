@@ -64,20 +64,21 @@ class KnotGrid:
     """Sums over rows of every hinge max(0, x - knot) at once, without building the hinges.
 
     A hinge is straight between knots, so a row can be shared between the two knots around it. The sums then cost
-    two operations per row and feature, however many knots there are. Results are (vectors, features, knots).
+    two operations per row and feature, however many knots there are. Vectors of shape (..., rows) give
+    sums of shape (..., features, knots).
     """
 
     def __init__(self, X: np.ndarray, knots: np.ndarray) -> None:
         n_features, size = knots.shape
         self.knots = knots
-        self._unit = np.where(knots[:, -1] > knots[:, 0], knots[:, -1] - knots[:, 0], 1)
-        self.positions = (knots - knots[:, :1]) / self._unit[:, None]  # from 0 to 1, so that units do not matter
-        self._ramps = np.maximum(self.positions[:, :, None] - self.positions[:, None, :], 0)
+        unit = np.where(knots[:, -1] > knots[:, 0], knots[:, -1] - knots[:, 0], 1)
+        self._positions = (knots - knots[:, :1]) / unit[:, None]  # from 0 to 1, so that units do not matter
+        self._ramps = np.maximum(self._positions[:, :, None] - self._positions[:, None, :], 0)
 
-        x = (X - knots[:, 0]) / self._unit
+        x = (X - knots[:, 0]) / unit
         left = np.column_stack([k[1:-1].searchsorted(v, "right") for k, v in zip(knots, X.T, strict=True)])
         left += size * np.arange(n_features)
-        start, end = self.positions.take(left), self.positions.take(left + 1)
+        start, end = self._positions.take(left), self._positions.take(left + 1)
         share = (x - start) / np.where(end > start, end - start, 1)
         self._shares = self._sparse(np.hstack([1 - share, share]), np.hstack([left, left + 1]))
         self._shares_of_x = self._shares.copy()
@@ -89,22 +90,25 @@ class KnotGrid:
         return csc_array(layout, shape=(self.knots.size, len(values)))
 
     def _at_knots(self, shares: csc_array, vectors: np.ndarray) -> np.ndarray:
-        return (shares @ vectors.T).reshape(*self.knots.shape, -1).transpose(0, 2, 1)
+        """As (features, vectors, knots)."""
+        return (shares @ vectors.reshape(-1, vectors.shape[-1]).T).reshape(*self.knots.shape, -1).swapaxes(1, 2)
 
     def _hinge_sums(self, shares: csc_array, vectors: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray((self._at_knots(shares, vectors) @ self._ramps).transpose(1, 0, 2))
+        sums = (self._at_knots(shares, vectors) @ self._ramps).swapaxes(0, 1)
+        return np.ascontiguousarray(sums).reshape(*vectors.shape[:-1], *self.knots.shape)
 
     def dot(self, vectors: np.ndarray) -> np.ndarray:
         """Σ vector · hinge."""
         return self._hinge_sums(self._shares, vectors)
 
-    def dot_with_x(self, vectors: np.ndarray) -> np.ndarray:
-        """Σ vector · hinge · x."""
-        return self._hinge_sums(self._shares_of_x, vectors)
+    def squares_and_crosses(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Σ weight · hinge², and Σ weight · hinge · x."""
+        crosses = self._hinge_sums(self._shares_of_x, weights)
+        return crosses - self._positions * self.dot(weights), crosses
 
     def weight_on_thinner_side(self, weights: np.ndarray) -> np.ndarray:
         """The weight that lies below or above each knot, whichever is less."""
-        at_knot = self._at_knots(self._shares, weights).transpose(1, 0, 2)
+        at_knot = self._at_knots(self._shares, weights).swapaxes(0, 1)
         running = at_knot.cumsum(axis=2)
         below = running - at_knot / 2
         return np.minimum(below, running[:, :, -1:] - below)

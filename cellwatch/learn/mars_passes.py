@@ -19,6 +19,7 @@ class ForwardPass:
     def __init__(self, X: np.ndarray, Y: np.ndarray, weights: np.ndarray, knots: np.ndarray, max_degree: int) -> None:
         self.X, self.weights, self.max_degree = X, weights, max_degree
         self.grid = KnotGrid(X, knots)
+        self.end_span = min(3 - np.log2(0.05 / X.shape[1]), weights.sum() / 4.1)  # Friedman's, or less if rows are few
         self.terms: list[Term] = [()]
         self.columns = [np.sqrt(weights)]
         self.orthonormal = self.columns[0][None] / np.sqrt(weights.sum())
@@ -30,7 +31,7 @@ class ForwardPass:
         self.crosses = np.empty((0, *knots.shape))  # hinge · line
         self.floors = np.empty((0, *knots.shape))  # a square must pass this; infinite where a knot is barred
         self.fits = np.empty((0, len(self.residuals), *knots.shape))  # hinge · residual, for each response
-        self._adopt_parent(0)
+        self._adopt_parents([0])
 
     def grow(self, max_terms: int, min_gain: float) -> list[Term]:
         least_gain = max(min_gain, TIE) * (self.residuals**2).sum()
@@ -74,40 +75,42 @@ class ForwardPass:
         directions = self.orthonormal[-n_new:]
         explained = self.residuals @ directions.T
         self.residuals -= explained @ directions
-        products = np.array([self.columns[parent] for parent in self.parents])[:, None] * directions
-        overlaps = self.grid.dot(products.reshape(-1, len(self.X))).reshape(-1, n_new, *self.grid.knots.shape)
-        self.squares -= np.einsum("pdfk,pdfk->pfk", overlaps, overlaps)
-        self.crosses -= np.einsum("pdfk,pdf->pfk", overlaps, overlaps[..., 0])
+        overlaps = self.grid.dot(np.array([self.columns[parent] for parent in self.parents])[:, None] * directions)
+        _project_out(overlaps, self.squares, self.crosses)
         self.fits -= (explained @ overlaps.reshape(len(overlaps), n_new, -1)).reshape(self.fits.shape)
-        for index in range(len(self.terms) - n_new, len(self.terms)):
-            if len(self.terms[index]) < self.max_degree:
-                self._adopt_parent(index)
+        if len(self.terms[-1]) < self.max_degree:
+            self._adopt_parents(list(range(len(self.terms) - n_new, len(self.terms))))
 
-    def _adopt_parent(self, index: int) -> None:
-        column = self.columns[index]
-        sums = self.grid.dot(np.concatenate([column[None], self.orthonormal, self.residuals]) * column)
-        overlaps, fits = sums[1 : 1 + len(self.terms)], sums[1 + len(self.terms) :]
-        crosses = self.grid.dot_with_x(column[None] ** 2)
-        squares = crosses - self.grid.positions * sums[0]
-        floors = np.where(self._open_knots(index), COLLINEAR * crosses + TIE**2, np.inf)
-        self.parents.append(index)
-        self.squares = np.concatenate([self.squares, squares - np.einsum("dfk,dfk->fk", overlaps, overlaps)])
-        self.crosses = np.concatenate([self.crosses, crosses - np.einsum("dfk,df->fk", overlaps, overlaps[..., 0])])
+    def _adopt_parents(self, siblings: list[int]) -> None:
+        columns = np.array([self.columns[index] for index in siblings])
+        sums = self.grid.dot(columns[:, None] * np.concatenate([self.orthonormal, self.residuals]))
+        overlaps, fits = sums[:, : len(self.terms)], sums[:, len(self.terms) :]
+        squares, crosses = self.grid.squares_and_crosses(columns**2)
+        floors = np.where(self._open_knots(columns, self.terms[siblings[0]]), COLLINEAR * crosses + TIE**2, np.inf)
+        _project_out(overlaps, squares, crosses)
+        self.parents += siblings
+        self.squares = np.concatenate([self.squares, squares])
+        self.crosses = np.concatenate([self.crosses, crosses])
         self.floors = np.concatenate([self.floors, floors])
-        self.fits = np.concatenate([self.fits, fits[None]])
+        self.fits = np.concatenate([self.fits, fits])
 
-    def _open_knots(self, parent: int) -> np.ndarray:
-        """A knot needs enough of the parent's rows on both sides (Friedman's eq. 45), and a feature new to it."""
-        end_span = min(3 - np.log2(0.05 / self.X.shape[1]), self.weights.sum() / 4.1)
-        support = self.grid.weight_on_thinner_side(self.weights * (self.columns[parent] > 0))
-        is_open = support >= end_span * (2 if self.terms[parent] else 1)
+    def _open_knots(self, columns: np.ndarray, term: Term) -> np.ndarray:
+        """A knot needs enough of the parent's rows on both sides, and a feature that is new to it."""
+        support = self.grid.weight_on_thinner_side(self.weights * (columns > 0))
+        is_open = support >= self.end_span * (2 if term else 1)
         is_open[..., 0] = True
-        is_open[:, [hinge.feature for hinge in self.terms[parent]]] = False
+        for hinge in term:
+            is_open[:, hinge.feature] = False
         return is_open
 
 
+def _project_out(overlaps: np.ndarray, squares: np.ndarray, crosses: np.ndarray) -> None:
+    squares -= np.einsum("pdfk,pdfk->pfk", overlaps, overlaps)
+    crosses -= np.einsum("pdfk,pdf->pfk", overlaps, overlaps[..., 0])
+
+
 def gcv(rss: np.ndarray, n_terms: np.ndarray, n_rows: float, penalty: float) -> np.ndarray:
-    """Generalised cross-validation (Friedman's eq. 30): each term costs 1, and each knot `penalty` more."""
+    """Generalised cross-validation: each term costs 1, and each knot `penalty` more."""
     freedom = 1 - (n_terms + penalty * (n_terms - 1) / 2) / n_rows
     return np.divide(rss / n_rows, freedom**2, out=np.full(len(rss), np.inf), where=freedom > 0)
 
