@@ -1,0 +1,134 @@
+"""What training keeps of a plant's history: the labelled readings, and a bounded sample of all."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cellwatch.model.features import DAY, blocks, describe, has_values, hindsight, seconds
+from cellwatch.model.needs import TooFewLabels, labels_needed
+from cellwatch.model.views import Views
+from cellwatch.plant.states import STATES
+
+SAMPLE_ROWS = 20_000
+_FADING = 365 * DAY  # a reading this much older is e times less likely to be sampled
+_FEW_GROUPS = 15
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Labels, and in the same order what a learner sees of their readings."""
+
+    labels: pd.DataFrame
+    X: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __getitem__(self, chosen: np.ndarray) -> "Labelled":
+        return Labelled(self.labels[chosen], self.X[chosen])
+
+    @property
+    def y(self) -> np.ndarray:
+        return state_codes(self.labels["label"])
+
+    @property
+    def operators(self) -> np.ndarray:
+        return pd.factorize(self.labels["operator"], use_na_sentinel=False)[0]
+
+    @property
+    def confirmed(self) -> np.ndarray:
+        return self.labels["confirmed"].to_numpy(bool)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Labels that must not judge each other: those of one cell or, where cells are few, of one reading."""
+        cells = pd.factorize(self.labels["cell"])[0]
+        return cells if cells.max() + 1 >= _FEW_GROUPS else pd.factorize(_keys(self.labels))[0]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Readings drawn at random, in the order of the draw."""
+
+    past: np.ndarray
+    hindsight: np.ndarray
+    priorities: np.ndarray
+
+    def views(self) -> Views:
+        return Views.learn(self.past, self.hindsight)
+
+
+@dataclass(frozen=True)
+class Examples:
+    labels: pd.DataFrame  # those on an ordinary reading with a value, oldest reading first
+    past: np.ndarray  # one description per label
+    sample: Sample
+    newest: int  # the time of the newest reading, in seconds
+
+
+def gather(
+    histories: Iterable[pd.DataFrame], labels: pd.DataFrame, seed: int, sample_until: pd.Timestamp | None = None
+) -> Examples:
+    """One pass over the history. The result does not depend on how it is cut into chunks."""
+    require_enough(labels)
+    labels = labels.sort_values(["time", "cell", "id"], ignore_index=True)
+    keys, pasts, sample, newest = _keys(labels), {}, None, []
+    for readings in (chunk.iloc[block] for chunk in histories for block in blocks(chunk)):
+        pasts |= _describe_labelled(readings, keys)
+        sample = draw(readings if sample_until is None else readings[readings["time"] <= sample_until], seed, sample)
+        newest.append(seconds(readings["time"]).max())
+    matched = labels.iloc[sorted(pasts)].reset_index(drop=True)
+    require_enough(matched)
+    assert sample is not None
+    return Examples(matched, np.stack([pasts[row] for row in sorted(pasts)]), sample, int(max(newest)))
+
+
+def draw(readings: pd.DataFrame, seed: int, earlier: Sample | None = None) -> Sample:
+    """The sample after it has seen these readings too. Only rows that can enter it are described."""
+    rows = _fit_to_learn_from(readings)
+    priorities = _priorities(readings.iloc[rows], seed)
+    full = earlier is not None and len(earlier.priorities) == SAMPLE_ROWS
+    entering = np.argsort(-priorities)[:SAMPLE_ROWS]
+    entering = entering[priorities[entering] > (earlier.priorities[-1] if earlier and full else -np.inf)]
+    columns = [describe(readings, rows[entering]), hindsight(readings, rows[entering]), priorities[entering]]
+    if earlier:
+        columns = [np.concatenate(pair) for pair in zip(vars(earlier).values(), columns, strict=True)]
+    kept = np.argsort(-columns[-1])[:SAMPLE_ROWS]
+    return Sample(*(column[kept] for column in columns))
+
+
+def require_enough(labels: pd.DataFrame) -> None:
+    if needed := labels_needed(labels["label"].value_counts().to_dict()):
+        raise TooFewLabels(needed)
+
+
+def are_enough(labels: pd.DataFrame) -> bool:
+    return not labels_needed(labels["label"].value_counts().to_dict())
+
+
+def state_codes(states: pd.Series) -> np.ndarray:
+    return pd.Index(STATES).get_indexer(states)
+
+
+def _describe_labelled(readings: pd.DataFrame, label_keys: pd.MultiIndex) -> dict[int, np.ndarray]:
+    rows = _fit_to_learn_from(readings)
+    positions = _keys(readings.iloc[rows]).get_indexer(label_keys)
+    found = np.flatnonzero(positions >= 0)
+    return dict(zip(found.tolist(), describe(readings, rows[positions[found]]), strict=True))
+
+
+def _fit_to_learn_from(readings: pd.DataFrame) -> np.ndarray:
+    return np.flatnonzero(readings["ordinary"].to_numpy(bool) & has_values(readings))
+
+
+def _keys(frame: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays([frame["cell"], pd.DatetimeIndex(frame["time"]).as_unit("us").asi8])
+
+
+def _priorities(readings: pd.DataFrame, seed: int) -> np.ndarray:
+    """Gumbel keys: the highest form a sample that leans to recent readings. A hash stands in for the draw."""
+    hashes = pd.util.hash_array(pd.util.hash_pandas_object(_keys(readings)).to_numpy() ^ np.uint64(seed))
+    uniform = ((hashes >> np.uint64(12)) + 0.5) / 2**52
+    return seconds(readings["time"]) / _FADING - np.log(-np.log(uniform))

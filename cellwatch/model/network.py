@@ -1,0 +1,27 @@
+"""The small network that stands in for a trained ensemble: plain arrays, and numpy to run them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Network:
+    """One hidden layer, beside a direct path from the views to the states."""
+
+    hidden: np.ndarray
+    hidden_bias: np.ndarray
+    output: np.ndarray
+    direct: np.ndarray
+    bias: np.ndarray
+
+    def __call__(self, views: np.ndarray) -> np.ndarray:
+        return self.probabilities(views, self.activations(views))
+
+    def activations(self, views: np.ndarray) -> np.ndarray:
+        return np.tanh(views @ self.hidden + self.hidden_bias)
+
+    def probabilities(self, views: np.ndarray, activations: np.ndarray) -> np.ndarray:
+        scores = activations @ self.output + views @ self.direct + self.bias
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
