@@ -28,3 +28,7 @@ def newest(db: Connection, count: int, before: int | None = None, actions: Seque
     query = select(audit).order_by(audit.c.id.desc()).limit(count)
     query = query.where(audit.c.action.in_(actions)) if actions else query
     return db.execute(query.where(audit.c.id < before) if before else query).all()
+
+
+def actions(db: Connection) -> list[str]:
+    return list(db.scalars(select(audit.c.action).distinct().order_by(audit.c.action)))
