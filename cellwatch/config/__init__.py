@@ -41,15 +41,15 @@ class Schedule(Block):
 
 class Config(Block):
     plant: Plant
-    store: StoreDatabase = Field(default_factory=dict)
+    store: StoreDatabase
     historian: list[Historian] = Field(default_factory=list)
     ranges: Ranges = Field(default_factory=dict)
     startup_ranges: Ranges = Field(default_factory=dict)
-    model: Learning = Field(default_factory=dict)
-    schedule: Schedule = Field(default_factory=dict)
-    alerts: Alerts = Field(default_factory=dict)
-    web: Web = Field(default_factory=dict)
-    backup: Backup = Field(default_factory=dict)
+    model: Learning
+    schedule: Schedule
+    alerts: Alerts
+    web: Web
+    backup: Backup
 
 
 def load_config(path: Path) -> Config:
@@ -64,8 +64,10 @@ def load_config(path: Path) -> Config:
 
 def parse_config(settings: dict[str, Any], folder: Path) -> Config:
     """Paths in `settings` are relative to `folder`."""
+    # An absent block is validated as an empty one, so that its default paths are relative to the folder too.
+    absent: dict[str, Any] = {name: {} for name, field in Config.model_fields.items() if field.is_required()}
     try:
-        return Config.model_validate({"plant": {}} | settings, context={"folder": folder})
+        return Config.model_validate(absent | settings, context={"folder": folder})
     except ValidationError as error:
         faults = "\n".join(f"  {_key(fault['loc'])}{_advice(fault['msg'])}" for fault in error.errors())
         raise CellwatchError("The config is not valid:\n%(faults)s", faults=faults) from None
