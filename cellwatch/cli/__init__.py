@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cellwatch.cli import accounts, backup, demo, files, jobs, serving, setup
+from cellwatch.cli import accounts, alerts, backup, demo, files, jobs, serving, setup
 from cellwatch.errors import describe
 
 
@@ -41,6 +41,6 @@ def main(context: click.Context, config: Path, verbose: bool) -> None:
     context.obj = config
 
 
-for module in (accounts, backup, demo, files, jobs, serving, setup):
+for module in (accounts, alerts, backup, demo, files, jobs, serving, setup):
     for command in module.COMMANDS:
         main.add_command(command)

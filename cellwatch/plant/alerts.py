@@ -23,6 +23,15 @@ class Key(NamedTuple):
     scope: Scope = Scope()
 
 
+class Sign(NamedTuple):
+    """A condition that is present."""
+
+    since: datetime
+    seen_at: datetime
+    details: dict[str, Any]
+    enough: bool = True  # to raise an alert; a weaker sign only keeps one open
+
+
 @dataclass(frozen=True)
 class Alert:
     kind: Kind
@@ -65,3 +74,8 @@ class Alert:
         if self.shelved_until and now < self.shelved_until:
             return "shelved"
         return "acknowledged" if self.acknowledged_at else "raised"
+
+    def is_news(self, now: datetime) -> bool:
+        """It has not been announced, or not since it came off the shelf."""
+        told = self.announced_at and self.announced_at >= (self.shelved_until or self.announced_at)
+        return self.standing(now) == "raised" and self.part_of is None and not told

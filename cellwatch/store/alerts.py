@@ -91,6 +91,12 @@ def cleared(db: Connection, count: int, before: int | None = None) -> list[Alert
     return _find(db, ~_is_open, _is_listed, *([alerts.c.id < before] if before else []), count=count)
 
 
+def after(db: Connection, alert_id: int, count: int, *, only_open: bool = False) -> list[Alert]:
+    """Oldest first, from above this id, with the parts of shared alerts."""
+    following = select(alerts.c.id).where(alerts.c.id > alert_id, *([_is_open] if only_open else []))
+    return _find(db, alerts.c.id.in_(following.order_by(alerts.c.id).limit(count)))[::-1]
+
+
 def shelved(db: Connection, now: datetime) -> list[Alert]:
     """Also those that have cleared, since a shelf holds for the condition's return."""
     return _find(db, alerts.c.shelved_until > now)
@@ -122,6 +128,11 @@ def add(db: Connection, alert: Alert) -> int:
 def update(db: Connection, ids: Sequence[int], **values: Any) -> None:
     if ids:
         db.execute(alerts.update().where(alerts.c.id.in_(ids)), values)
+
+
+def handle(db: Connection, ids: Sequence[int], action: Action, who: str, note: str, **values: Any) -> None:
+    update(db, ids, handled_by=who, note=note, **values)
+    record(db, ids, action, who, note)
 
 
 def clear(db: Connection, alert_id: int, ending: Ending) -> None:
