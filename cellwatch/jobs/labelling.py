@@ -16,6 +16,7 @@ from cellwatch.store.tables import utc_now
 
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
 CLOCK_SLACK = timedelta(hours=1)
+SAYING = ("label", "note", "superheat", "confirmed_by")
 
 
 class RequestKeyReused(CellwatchError):
@@ -40,6 +41,15 @@ def record_label(service: Service, label: Label) -> int:
         return labels.append(db, label)
 
 
+def undo_label(service: Service, entry: Row, by: str) -> None:
+    """Puts back what was in force before this entry, unless a later one has replaced it already."""
+    with service.store.write() as db:
+        if (newest := labels.newest_like(db, entry)) and newest.id == entry.id:
+            earlier = labels.newest_like(db, entry, before=entry.id)
+            said = {name: getattr(earlier, name) for name in SAYING} if earlier else {}
+            labels.append(db, replace(Label(entry.cell, entry.time, None, entry.operator, entered_by=by), **said))
+
+
 def usable_labels(service: Service, db: Connection) -> pd.DataFrame:
     """Labels in force that have an ordinary reading, with its time as `time`; one per reading and operator."""
     matches = nearest_readings(labels.with_readings_around(db), service.calendar)
@@ -50,7 +60,7 @@ def usable_labels(service: Service, db: Connection) -> pd.DataFrame:
 
 
 def _says_the_same(stored: Row, label: Label) -> bool:
-    return all(getattr(stored, name) == getattr(label, name) for name in ("label", "note", "superheat", "confirmed_by"))
+    return all(getattr(stored, name) == getattr(label, name) for name in SAYING)
 
 
 def _check(label: Label) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import pandas as pd
-from sqlalchemy import Column, Connection, Double, Index, Integer, Row, Table, Text, exists, select
+from sqlalchemy import Column, Connection, Double, Index, Integer, Row, Table, Text, exists, func, select
 
 from cellwatch.plant.labels import Label
 from cellwatch.store.frames import insert_frame, read_frame
@@ -54,9 +54,26 @@ def with_request_key(db: Connection, key: str | None) -> Row | None:
     return db.execute(select(labels).where(labels.c.request_key == key)).first() if key else None
 
 
-def newest_like(db: Connection, label: Label) -> Row | None:
+def newest_like(db: Connection, label: Label | Row, before: int | None = None) -> Row | None:
     same_key = (labels.c[name] == getattr(label, name) for name in KEY)
-    return db.execute(select(labels).where(*same_key).order_by(labels.c.id.desc()).limit(1)).first()
+    query = select(labels).where(*same_key).order_by(labels.c.id.desc()).limit(1)
+    return db.execute(query.where(labels.c.id < before) if before else query).first()
+
+
+def newest_id(db: Connection) -> int:
+    return db.scalar(select(func.max(labels.c.id))) or 0
+
+
+def newest_of_cell(db: Connection, cell: str, count: int) -> Sequence[Row]:
+    query = select(labels).where(is_in_force, labels.c.cell == cell)
+    return db.execute(query.order_by(labels.c.time.desc(), labels.c.id.desc()).limit(count)).all()
+
+
+def lately_entered_by(db: Connection, account: str, among: int = 1000) -> Sequence[Row]:
+    """Those of the plant's newest labels that are in force and came from this account's form; newest first."""
+    own = (labels.c.entered_by == account) & (labels.c.origin == "page") & (labels.c.confirmed_by == "")
+    query = select(labels).where(is_in_force, own, labels.c.id > newest_id(db) - among)
+    return db.execute(query.order_by(labels.c.id.desc())).all()
 
 
 def append(db: Connection, label: Label) -> int:
