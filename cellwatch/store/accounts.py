@@ -1,6 +1,6 @@
 """Users and API tokens, the browsers that they are signed in on, and recent failures to sign in."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal
 
@@ -34,6 +34,7 @@ accounts = Table(
     Column("secret_hash", Text, nullable=False, unique=True),  # of the password or the token
     Column("enabled", Boolean, nullable=False),
     Column("created_at", Moment, nullable=False),
+    Column("signed_in_at", Moment),
 )
 
 sign_ins = Table(
@@ -64,9 +65,10 @@ class Account:
     secret_hash: str
     enabled: bool
     created_at: datetime
+    signed_in_at: datetime | None = field(compare=False)
 
 
-_all = select(*(accounts.c[field.name] for field in fields(Account)))
+_all = select(*(accounts.c[each.name] for each in fields(Account)))
 # Built once, since every request runs one of them.
 _by_token = _all.where(accounts.c.secret_hash == bindparam("hash"), accounts.c.kind == "token")
 _by_sign_in = _all.join(sign_ins).where(sign_ins.c.key_hash == bindparam("hash"), accounts.c.enabled)
@@ -103,6 +105,7 @@ def remove(db: Connection, account: Account) -> None:
 
 def start_sign_in(db: Connection, account: Account, key_hash: str) -> None:
     db.execute(sign_ins.insert().values(key_hash=key_hash, account=account.id, time=utc_now()))
+    change(db, account, signed_in_at=utc_now())
     own = select(sign_ins.c.id).where(sign_ins.c.account == account.id).order_by(sign_ins.c.id.desc())
     db.execute(sign_ins.delete().where(sign_ins.c.id.in_(own.offset(MOST_SIGN_INS))))
 

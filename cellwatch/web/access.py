@@ -10,15 +10,16 @@ from urllib.parse import quote, urlsplit
 
 from flask import Flask, abort, current_app, redirect, request, session, url_for
 from flask_login import AnonymousUserMixin, LoginManager, UserMixin, current_user, login_user
-from flask_wtf import CSRFProtect
+from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug import Response
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from cellwatch.jobs import sign_in
 from cellwatch.jobs.service import Service
+from cellwatch.language import _
 from cellwatch.plant.roles import ROLES
-from cellwatch.web import transport
+from cellwatch.web import context, transport
 
 __all__ = ["current_user", "init_app", "public", "requires"]
 
@@ -63,22 +64,14 @@ def public(view: View) -> View:
 
 
 def init_app(app: Flask, service: Service) -> None:
-    from cellwatch.web import sign_in_pages  # its views import this module
-
-    app.extensions["cellwatch"] = service
     transport.init_app(app, service)
     # A form's token lasts as long as its cookie, and is proof enough without a Referer.
     app.config.update(WTF_CSRF_CHECK_DEFAULT=False, WTF_CSRF_TIME_LIMIT=None, WTF_CSRF_SSL_STRICT=False)
     logins = LoginManager(app)
     logins.anonymous_user, logins.session_protection = Stranger, None
     logins.user_loader(_from_cookie)
-    logins.request_loader(lambda _: _from_header())
+    logins.request_loader(lambda request: _from_header())
     app.before_request(partial(_admit, CSRFProtect(app)))
-    app.register_blueprint(sign_in_pages.blueprint)
-
-
-def current_service() -> Service:
-    return current_app.extensions["cellwatch"]
 
 
 def remember(key: str) -> None:
@@ -107,16 +100,23 @@ def _admit(csrf: CSRFProtect) -> Response | None:
     if request.routing_exception:
         return None
     if role is None or (role != ANYONE and not current_user.may(role)):
-        abort(403, f"This needs the role {role}." if role else None)
+        abort(403)
     if role == ANYONE or current_user.id:  # another site can make a browser send a cookie, but never a bearer token
-        csrf.protect()
+        _refuse_forgery(csrf)
     return None
+
+
+def _refuse_forgery(csrf: CSRFProtect) -> None:
+    try:
+        csrf.protect()
+    except CSRFError:
+        abort(400, _("This form is out of date, or cookies are blocked. Reload the page and try again."))
 
 
 def _ask_to_sign_in() -> Response:
     is_script = "HX-Request" in request.headers or request.headers.get("Sec-Fetch-Dest") == "empty"
     if is_for_programs() or is_script or _bearer_token() is not None:
-        raise Unauthorized("Sign in, or send a valid token.", www_authenticate=WWWAuthenticate("bearer"))
+        raise Unauthorized(www_authenticate=WWWAuthenticate("bearer"))
     return redirect(url_for("access.login", next=_way_back()))
 
 
@@ -135,14 +135,14 @@ def _bearer_token() -> str | None:
 
 def _from_header() -> Visitor | None:
     token = _bearer_token()
-    account = sign_in.holder_of_token(current_service(), token) if token else None
+    account = sign_in.holder_of_token(context.service(), token) if token else None
     return Visitor(account.name, account.role, is_person=False) if account else None
 
 
 def _from_cookie(key: str) -> Visitor | None:
     visitor = _from_key(key) if _bearer_token() is None else None
     idle_hours = _this_hour() - session.get("seen", 0)
-    if visitor is None or (visitor.may("operator") and idle_hours > current_service().config.web.idle_hours):
+    if visitor is None or (visitor.may("operator") and idle_hours > context.service().config.web.idle_hours):
         return None
     if idle_hours:  # the cookie holds the time of use, so that a request need not write to the store
         session["seen"] = _this_hour()
@@ -150,7 +150,7 @@ def _from_cookie(key: str) -> Visitor | None:
 
 
 def _from_key(key: str) -> Visitor | None:
-    if not (account := sign_in.holder_of_key(current_service(), key)):
+    if not (account := sign_in.holder_of_key(context.service(), key)):
         return None
     is_person = account.kind == "user"
     return Visitor(account.name, account.role if is_person else "viewer", is_person, key)  # a display only reads
