@@ -119,7 +119,7 @@ def _visit(
         weight += 2 * status.probabilities[condition] + 0.1 * min(days, 5)
         return Visit(status, "alarm", status.state_since, weight, flags)
     suspected = condition in ("unsure", *alarming) and status.state in alarming
-    if flags and (suspected or any(map(_stands_out, flags))):
+    if flags and (suspected or any(map(stands_out, flags))):
         return Visit(status, "range", datetime.fromtimestamp(flags[0]["since"], UTC), weight + 0.5 * suspected, flags)
     return None
 
@@ -137,7 +137,7 @@ def _excess(flag: Flag) -> float:
     return max(flag["value"] - flag["upper"], flag["lower"] - flag["value"]) / (width or 1)
 
 
-def _stands_out(flag: Flag) -> bool:
+def stands_out(flag: Flag) -> bool:
     return flag["readings"] >= LASTING_READINGS or _excess(flag) >= FAR_OUTSIDE
 
 

@@ -3,12 +3,24 @@
 import mimetypes
 import pkgutil
 from importlib import import_module
+from urllib.parse import quote
 
 from flask import Flask
+from werkzeug.routing import BaseConverter
 
 from cellwatch import web
 from cellwatch.jobs.service import Service
 from cellwatch.web import access, failures, formats, languages
+
+
+class CellConverter(BaseConverter):
+    """A cell's name is any text. Its slashes are escaped, so that a browser does not tidy them as a path's."""
+
+    regex = "(?s:.+)"
+    part_isolating = False
+
+    def to_url(self, value: str) -> str:
+        return quote(value, safe="")
 
 
 def create_app(service: Service, *, simulated: bool = False) -> Flask:
@@ -19,6 +31,8 @@ def create_app(service: Service, *, simulated: bool = False) -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.extensions["cellwatch"] = service
     app.config["SIMULATED"] = simulated
+    app.url_map.converters["cell"] = CellConverter
+    app.url_map.merge_slashes = False
     languages.init_app(app)
     formats.init_app(app)
     failures.init_app(app)

@@ -8,7 +8,7 @@ import pandas as pd
 from flask import Flask, request
 
 from cellwatch.language import N_, _, explain
-from cellwatch.plant import words
+from cellwatch.plant import visits, words
 from cellwatch.plant.states import STATES
 from cellwatch.store.tables import utc_now
 from cellwatch.web import navigation
@@ -27,7 +27,7 @@ def init_app(app: Flask) -> None:
     of_plant = (words.indicator_name, words.number, words.amount, words.duration, words.room_name, words.section_name)
     for function in (*of_plant, words.listing, local_time, local_date, form_time, age, ago, percent, thousands):
         app.add_template_filter(function)
-    for function in (condition_name, tone, explain):
+    for function in (condition_name, tone, explain, lasted, visits.describe_flag, visits.describe_reason):
         app.add_template_filter(function)
     for function in (words.limits, wording, service, url_with, navigation.menu, navigation.current_link):
         app.add_template_global(function)
@@ -57,6 +57,10 @@ def ago(moment: datetime | float | None) -> str:
     if pd.isna(moment):
         return _("never")
     return _("just now") if utc_now() - _instant(moment) < timedelta(minutes=1) else _("%(age)s ago", age=age(moment))
+
+
+def lasted(since: datetime | float) -> str:
+    return visits.lasted(_instant(since), utc_now())
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
