@@ -8,7 +8,8 @@ MISTAKES = np.array([[0, 0.8, 0.2], [0.5, 0, 0.5], [0.2, 0.8, 0]])
 
 def bands(views: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """Each band's probability. The coefficients are one weight per column, then the two cuts."""
-    return np.diff(_below_cuts(views, coefficients), prepend=0, append=1, axis=1)
+    lower, upper = _below_cuts(views, coefficients).T
+    return np.column_stack([lower, upper - lower, 1 - upper])
 
 
 def confusions(wrong: np.ndarray) -> np.ndarray:

@@ -1,8 +1,11 @@
 """Teaches the network to give an ensemble's probabilities, over unlabelled readings, which are plentiful."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import minimize
 
+from cellwatch.model.deciding import allowances
 from cellwatch.model.network import Network
 
 _UNITS = 12
@@ -15,7 +18,7 @@ def distil(views: np.ndarray, taught: np.ndarray, seed: int) -> Network:
     shapes = [(width, _UNITS), (_UNITS,), (_UNITS, 3), (width, 3), (3,)]
     start = np.random.default_rng(seed).normal(0, 0.1, sum(np.prod(shape) for shape in shapes))
     best = minimize(_loss, start, (shapes, views, taught), "L-BFGS-B", jac=True, options={"maxiter": _STEPS})
-    return _unpacked(best.x, shapes)
+    return replace(_unpacked(best.x, shapes), allowance=allowances(taught))
 
 
 def _loss(weights: np.ndarray, shapes: list, views: np.ndarray, taught: np.ndarray) -> tuple[float, np.ndarray]:
@@ -32,4 +35,4 @@ def _loss(weights: np.ndarray, shapes: list, views: np.ndarray, taught: np.ndarr
 
 def _unpacked(weights: np.ndarray, shapes: list) -> Network:
     parts = np.split(weights, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
-    return Network(*(part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)))
+    return Network(*map(np.reshape, [*parts, np.zeros(3)], [*shapes, 3]))

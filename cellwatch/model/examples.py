@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -22,20 +23,25 @@ class Labelled:
 
     labels: pd.DataFrame
     X: np.ndarray
+    X_hindsight: np.ndarray  # also sees the days after, so it serves to judge labels and never to predict
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __getitem__(self, chosen: np.ndarray) -> "Labelled":
-        return Labelled(self.labels[chosen], self.X[chosen])
+        return Labelled(self.labels[chosen], self.X[chosen], self.X_hindsight[chosen])
 
-    @property
+    def in_hindsight(self) -> "Labelled":
+        return Labelled(self.labels, self.X_hindsight, self.X_hindsight)
+
+    @cached_property
     def y(self) -> np.ndarray:
         return state_codes(self.labels["label"])
 
-    @property
+    @cached_property
     def operators(self) -> np.ndarray:
-        return pd.factorize(self.labels["operator"], use_na_sentinel=False)[0]
+        """A code per operator. Confirmed labels share one, since they are an engineer's work as much as anyone's."""
+        return pd.factorize(self.labels["operator"].mask(self.confirmed), use_na_sentinel=False)[0]
 
     @property
     def confirmed(self) -> np.ndarray:
@@ -63,26 +69,46 @@ class Sample:
 @dataclass(frozen=True)
 class Examples:
     labels: pd.DataFrame  # those on an ordinary reading with a value, oldest reading first
-    past: np.ndarray  # one description per label
+    past: np.ndarray  # this and the next have one row per label
+    hindsight: np.ndarray
     sample: Sample
     newest: int  # the time of the newest reading, in seconds
 
+    def seen_through(self, views: Views) -> Labelled:
+        from_the_past = views(self.past)
+        return Labelled(self.labels, from_the_past, (from_the_past + views.in_hindsight(self.hindsight)) / 2)
 
-def gather(
-    histories: Iterable[pd.DataFrame], labels: pd.DataFrame, seed: int, sample_until: pd.Timestamp | None = None
-) -> Examples:
-    """One pass over the history. The result does not depend on how it is cut into chunks."""
-    require_enough(labels)
-    labels = labels.sort_values(["time", "cell", "id"], ignore_index=True)
-    keys, pasts, sample, newest = _keys(labels), {}, None, []
-    for readings in (chunk.iloc[block] for chunk in histories for block in blocks(chunk)):
-        pasts |= _describe_labelled(readings, keys)
-        sample = draw(readings if sample_until is None else readings[readings["time"] <= sample_until], seed, sample)
-        newest.append(seconds(readings["time"]).max())
-    matched = labels.iloc[sorted(pasts)].reset_index(drop=True)
-    require_enough(matched)
-    assert sample is not None
-    return Examples(matched, np.stack([pasts[row] for row in sorted(pasts)]), sample, int(max(newest)))
+
+class Gatherer:
+    """Takes whole cells, a chunk at a time. The result does not depend on how they are cut into chunks."""
+
+    def __init__(self, labels: pd.DataFrame, seed: int) -> None:
+        require_enough(labels)
+        self.labels, self.seed = labels.sort_values(["time", "cell", "id"], ignore_index=True), seed
+        self.found: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.sample: Sample | None = None
+        self.newest = 0
+
+    def add(self, chunk: pd.DataFrame) -> None:
+        for readings in (chunk.iloc[block] for block in blocks(chunk)):
+            self.found |= _labelled_rows(readings, _keys(self.labels))
+            self.sample = draw(readings, self.seed, self.sample)
+            self.newest = max(self.newest, int(seconds(readings["time"]).max()))
+
+    def examples(self) -> Examples:
+        order = sorted(self.found)
+        matched = self.labels.iloc[order].reset_index(drop=True)
+        require_enough(matched)
+        assert self.sample is not None
+        past, seen_later = (np.stack([self.found[row][side] for row in order]) for side in (0, 1))
+        return Examples(matched, past, seen_later, self.sample, self.newest)
+
+
+def gather(histories: Iterable[pd.DataFrame], labels: pd.DataFrame, seed: int) -> Examples:
+    gatherer = Gatherer(labels, seed)
+    for chunk in histories:
+        gatherer.add(chunk)
+    return gatherer.examples()
 
 
 def draw(readings: pd.DataFrame, seed: int, earlier: Sample | None = None) -> Sample:
@@ -112,11 +138,13 @@ def state_codes(states: pd.Series) -> np.ndarray:
     return pd.Index(STATES).get_indexer(states)
 
 
-def _describe_labelled(readings: pd.DataFrame, label_keys: pd.MultiIndex) -> dict[int, np.ndarray]:
+def _labelled_rows(readings: pd.DataFrame, label_keys: pd.MultiIndex) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+    """By each label's position, its reading described from the past and in hindsight."""
     rows = _fit_to_learn_from(readings)
     positions = _keys(readings.iloc[rows]).get_indexer(label_keys)
     found = np.flatnonzero(positions >= 0)
-    return dict(zip(found.tolist(), describe(readings, rows[positions[found]]), strict=True))
+    rows = rows[positions[found]]
+    return dict(zip(found.tolist(), zip(describe(readings, rows), hindsight(readings, rows), strict=True), strict=True))
 
 
 def _fit_to_learn_from(readings: pd.DataFrame) -> np.ndarray:

@@ -31,22 +31,15 @@ class Fitted:
 
 
 def fit_pipeline(labelled: Labelled, unlabelled: np.ndarray, method: Method, seed: int, folds: int = FOLDS) -> Fitted:
-    cleaner = clean(labelled, seed)
-    kept = cleaner.verdicts_ == "kept"
-    weights = cleaner.label_probabilities_[kept] * reliability(labelled)[kept]
-    return Fitted(cleaner, learn(labelled[kept], weights, unlabelled[:UNLABELLED_ROWS], method, seed, folds))
+    worth = reliability(labelled.in_hindsight())
+    cleaner = clean(labelled.in_hindsight(), worth, seed, folds)
+    kept, weights = cleaner.verdicts_ == "kept", worth * cleaner.label_probabilities_
+    return Fitted(cleaner, learn(labelled[kept], weights[kept], unlabelled[:UNLABELLED_ROWS], method, seed, folds))
 
 
-def clean(labelled: Labelled, seed: int) -> CLCF:
-    cleaner = CLCF(filters(), threshold=REJECT_BELOW, mistakes=MISTAKES, cv=10, random_state=seed)
-    return cleaner.fit(
-        labelled.X,
-        labelled.y,
-        annotators=labelled.operators,
-        groups=labelled.groups,
-        trusted=labelled.confirmed,
-        sample_weight=reliability(labelled),
-    )
+def clean(labelled: Labelled, weights: np.ndarray, seed: int, folds: int = FOLDS) -> CLCF:
+    cleaner = CLCF(OrdinalClassifier(), threshold=REJECT_BELOW, mistakes=MISTAKES, cv=2 * folds, random_state=seed)
+    return cleaner.fit(labelled.X, labelled.y, labelled.operators, labelled.groups, labelled.confirmed, weights)
 
 
 def learn(
@@ -60,10 +53,6 @@ def learn(
     padding = (0, len(unlabelled))
     ensemble = SSNEL(learners(), cv=folds, random_state=seed)
     return ensemble.fit(X, y, sample_weight=np.pad(weights, padding), groups=np.pad(labelled.groups, padding))
-
-
-def filters() -> list[tuple[str, BaseEstimator]]:
-    return [("ordinal", OrdinalClassifier())]
 
 
 def learners() -> list[tuple[str, BaseEstimator]]:
@@ -124,7 +113,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, out_of_fold: np.ndarray, labelled: Labelled) -> "Calibration":
-        chances = likelihoods(labelled.y, error_rates(labelled))
+        chances = likelihoods(labelled.y, error_rates(labelled.in_hindsight()))
         (sharpness,), offsets, _ = fit_softmax(_logits(out_of_fold)[None], chances, np.ones(len(labelled)))
         return cls(sharpness, offsets)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cellwatch.model.deciding import leaned
+
 
 @dataclass(frozen=True)
 class Network:
@@ -14,9 +16,10 @@ class Network:
     output: np.ndarray
     direct: np.ndarray
     bias: np.ndarray
+    allowance: np.ndarray  # for rare states
 
     def __call__(self, views: np.ndarray) -> np.ndarray:
-        return self.probabilities(views, self.activations(views))
+        return leaned(self.probabilities(views, self.activations(views)), self.allowance)
 
     def activations(self, views: np.ndarray) -> np.ndarray:
         return np.tanh(views @ self.hidden + self.hidden_bias)

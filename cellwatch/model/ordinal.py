@@ -21,7 +21,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     the others fade out. `predict_proba` is about the true class, not the label.
     """
 
-    def __init__(self, signal: float = 10.0, firmness: float = 0.6, wrong: float = 0.2) -> None:
+    def __init__(self, signal: float = 10.0, firmness: float = 1.5, wrong: float = 0.2) -> None:
         self.signal = signal  # prior variance of the hidden quantity
         self.firmness = firmness  # how strongly each column's variance is held to its prior
         self.wrong = wrong  # the share of wrong labels to expect before seeing any
@@ -48,15 +48,20 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         return self.predict_proba(X).argmax(axis=1)
 
     def _climb(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, precision: np.ndarray) -> None:
-        """Damped Fisher scoring."""
-        rows = np.arange(len(y))
+        """Fisher scoring, with shorter steps where a whole one would overshoot."""
+        rows, given = np.arange(len(y)), likelihoods(y, self.wrong_)
+
+        def log_posterior(coef: np.ndarray) -> float:
+            return weight @ np.log(np.einsum("ns,ns->n", bands(X, coef), given)) - precision @ coef**2 / 2
+
         for _ in range(_STEPS):
             slopes, chances = label_slopes(X, self.coef_, self.wrong_)
             gradient = (weight / chances[rows, y]) @ slopes[rows, y] - precision * self.coef_
             scaled = (slopes * np.sqrt(weight[:, None] / chances)[:, :, None]).reshape(-1, len(precision))
             self.covariance_ = np.linalg.inv(scaled.T @ scaled + np.diag(precision))
-            self.coef_ = self.coef_ + 0.8 * self.covariance_ @ gradient
-            self.coef_[-1] = max(self.coef_[-1], self.coef_[-2] + 0.05)
+            tried = [self.coef_ + length * self.covariance_ @ gradient for length in (1, 0.5, 0.1, 0)]
+            ordered = [coef for coef in tried if coef[-2] < coef[-1]]
+            self.coef_ = max(ordered, key=log_posterior)
 
     def _relevance(self, variances: np.ndarray) -> np.ndarray:
         """MacKay's update, held back by a prior."""

@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from cellwatch.model import figures, learning
+from cellwatch.model.deciding import allowances, leaned
 from cellwatch.model.distilling import distil
 from cellwatch.model.doubts import Doubts
 from cellwatch.model.examples import Examples, Labelled, gather
@@ -55,12 +56,13 @@ def train(
 
 def train_on(examples: Examples, method: Method, seed: int, serving: Lineage | None) -> Training:
     views = examples.sample.views()
-    everything = Labelled(examples.labels, views(examples.past))
+    everything = examples.seen_through(views)
     admission = admit(everything, serving, seed)
     labelled, unlabelled = everything[admission.used], views(examples.sample.past[:_TAUGHT_ROWS])
     fitted = learning.fit_pipeline(labelled, unlabelled, method, seed)
     out_of_fold = learning.cross_validate(labelled, unlabelled, method, seed)
     calibrated = Calibration.fit(out_of_fold, labelled)
+    out_of_fold = leaned(out_of_fold, allowances(out_of_fold))
     agreement = figures.agreement_figures(labelled, out_of_fold.argmax(axis=1), seed)
     on_trial = agreement["macro_f1_interval"][0] <= figures.CHANCE + CLEAR_MARGIN
     lineage = Lineage(on_trial, admission.since, examples.newest, _fingerprint(method, labelled.labels))
@@ -115,7 +117,7 @@ def _verdicts(everything: Labelled, admission: Admission, fitted: Fitted, unseen
 def _details(
     everything: Labelled, admission: Admission, verdicts: pd.DataFrame, unseen: np.ndarray, model: Model
 ) -> dict[str, Any]:
-    current, agrees = ~admission.outdated, unseen.argmax(axis=1) == everything.y
+    current, agrees = ~admission.outdated & ~everything.confirmed, unseen.argmax(axis=1) == everything.y
     labels, rejected = everything.labels, (verdicts["verdict"] != "kept").to_numpy()
     return {
         "chance": figures.CHANCE,
@@ -123,7 +125,7 @@ def _details(
         "gate": admission.figures,
         "operators": figures.operator_figures(labels[current], agrees[current], rejected[current]),
         "random_picks": figures.random_pick_figures(labels[admission.used], agrees[admission.used]),
-        "superheat": figures.superheat_figures(labels[current], unseen[current]),
+        "superheat": figures.superheat_figures(labels, unseen),
         "reliance": dict(zip(INDICATOR_NAMES, model.doubts.reliance.round(3).tolist(), strict=True)),
     }
 

@@ -43,6 +43,12 @@ class Views:
         sizes = (np.abs(signed[:, : len(self.size_centre)]) - self.size_centre) / self.size_scale
         return np.hstack([signed, sizes]).clip(-_LIMIT, _LIMIT)
 
+    def in_hindsight(self, hindsight: np.ndarray) -> np.ndarray:
+        """The same columns as the days on both sides show them, standardised over these rows."""
+        level, baseline = hindsight[:, :, self.known].transpose(1, 0, 2)
+        columns = np.hstack([level - baseline, level, np.abs(level - baseline)])
+        return _standardised(columns, *_moments(columns))
+
     @property
     def known(self) -> np.ndarray:
         return ~np.isnan(self.typical)
