@@ -26,7 +26,7 @@ SHELF_HOURS = (2, 8, 24, 72, 168)
 ONE_ALERT = f"/<int(max={LAST_ID}):alert_id>"
 
 blueprint = Blueprint("alerts", __name__, url_prefix="/alerts")
-blueprint.add_app_template_global(alert_words, "alert_words")  # type: ignore[type-var]
+blueprint.add_app_template_global(alert_words, "alert_words")  # type: ignore[arg-type]
 
 
 def count_raised() -> int:
