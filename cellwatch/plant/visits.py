@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 from cellwatch.language import _
 from cellwatch.plant import words
+from cellwatch.plant.indicators import INDICATORS
 from cellwatch.plant.layout import Layout, natural_order
 from cellwatch.plant.status import LOOK_BACK, CellStatus, Flag, Reason
 
@@ -29,9 +30,19 @@ class Visit:
     def reason(self) -> str:
         if self.urgency == "silent":
             return _("No readings arrive, though other cells have them")
-        if self.flags:
+        if self._leads_with_a_flag:
             return describe_flag(self.flags[0])
         return describe_reason(self.status.reasons[0]) if self.status.reasons else _("Several small changes together")
+
+    @property
+    def further_flags(self) -> int:
+        """How many broken ranges the reason leaves unsaid."""
+        return len(self.flags) - self._leads_with_a_flag
+
+    @property
+    def _leads_with_a_flag(self) -> bool:
+        """A slight breach does not explain an alarm, if the model can."""
+        return bool(self.flags) and (self.urgency == "range" or stands_out(self.flags[0]) or not self.status.reasons)
 
 
 @dataclass(frozen=True)
@@ -90,15 +101,19 @@ def describe_flag(flag: Flag) -> str:
 
 
 def describe_reason(reason: Reason) -> str:
+    """The value is the level of the last few days, which need not be the newest reading's."""
     name = reason["indicator"]
+    value, usual = (
+        round(level, INDICATORS[name].decimals or int(level < 10)) for level in (reason["value"], reason["usual"])
+    )
     shown = {
         "indicator": words.indicator_name(name),
-        "value": words.amount(reason["value"], name),
-        "usual": words.number(reason["usual"], name),
+        "value": words.amount(value, name),
+        "usual": words.number(usual, name),
     }
     if reason["against"] == "plant":
-        return _("%(indicator)s about %(value)s, other cells %(usual)s", **shown)
-    return _("%(indicator)s about %(value)s, usually %(usual)s", **shown)
+        return _("%(indicator)s lately %(value)s, other cells %(usual)s", **shown)
+    return _("%(indicator)s lately %(value)s, usually %(usual)s", **shown)
 
 
 def lasted(since: datetime, now: datetime) -> str:

@@ -12,6 +12,8 @@ from cellwatch import web
 from cellwatch.jobs.service import Service
 from cellwatch.web import access, failures, formats, languages
 
+FILE_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".woff2": "font/woff2"}
+
 
 class CellConverter(BaseConverter):
     """A cell's name is any text. Its slashes are escaped, so that a browser does not tidy them as a path's."""
@@ -25,7 +27,7 @@ class CellConverter(BaseConverter):
 
 def create_app(service: Service, *, simulated: bool = False) -> Flask:
     # Windows takes these from its registry, which may be wrong, and browsers then refuse the files.
-    for suffix, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
+    for suffix, kind in FILE_TYPES.items():
         mimetypes.add_type(kind, suffix)
     app = Flask(web.__name__)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}

@@ -8,16 +8,15 @@ from flask import Blueprint, Response, abort, jsonify, render_template, request
 
 from cellwatch.language import N_, _
 from cellwatch.plant.alert_words import trouble
-from cellwatch.plant.indicators import INDICATORS
 from cellwatch.plant.ranges import is_outside
-from cellwatch.plant.status import CellStatus
+from cellwatch.plant.status import CellStatus, Flag, Reason
 from cellwatch.plant.visits import side, worst_first
 from cellwatch.store import alerts, labels
 from cellwatch.web import notices
 from cellwatch.web.access import requires
 from cellwatch.web.context import service, wording
 from cellwatch.web.snapshot import Snapshot, Tile, snapshot
-from cellwatch.web.trends import trends_of
+from cellwatch.web.trends import SHOWN_ORDER, trends_of
 
 blueprint = Blueprint("cell", __name__)
 
@@ -65,7 +64,7 @@ def show(cell: str) -> str:
             "labels": labels.newest_of_cell(db, cell, RECENT_ENTRIES),
             "alerts": [(alert, trouble(alert, wording())) for alert in alerts.of_cell(db, cell, RECENT_ENTRIES)],
         }
-    shown["breaches"] = [(flag, side(flag)) for flag in worst_first(tile.status.flags) if tile.flagged]
+    shown["breaches"], shown["leads"] = _breaches(tile), _leads(plant, tile)
     shown["gauges"], shown["place"] = _gauges(plant, tile.status), plant.layout.place(cell)
     shown["before"], shown["after"] = _neighbours(list(plant.tiles), cell)
     return render_template("cell/show.html", cell=cell, plant=plant, tile=tile, spans=SPANS, span=_span(), **shown)
@@ -92,17 +91,33 @@ def _neighbours(cells: list[str], cell: str) -> tuple[str | None, str | None]:
     return padded[at], padded[at + 2]
 
 
+def _breaches(tile: Tile) -> list[tuple[Flag, str]]:
+    """Each with the key of its wording."""
+    return [(flag, f"{flag['indicator']}.{side(flag)}") for flag in worst_first(tile.status.flags) if tile.flagged]
+
+
+def _leads(plant: Snapshot, tile: Tile) -> list[tuple[Reason, str]]:
+    """Where to start on a cell in alarm: the model's strongest reason, unless a broken range covers it."""
+    if tile.condition not in plant.alarming or plant.on_trial:
+        return []
+    flagged = {flag["indicator"] for flag in tile.status.flags}
+    return [
+        (reason, f"{reason['indicator']}.{'high' if reason['value'] > reason['usual'] else 'low'}")
+        for reason in tile.status.reasons[:1]
+        if reason["indicator"] not in flagged and reason["value"] != reason["usual"]
+    ]
+
+
 def _gauges(plant: Snapshot, status: CellStatus) -> list[Gauge]:
-    """Each value against the range that held when it was measured; those with a range first."""
+    """Each value against the range that held when it was measured."""
     measured = pd.DataFrame.from_dict(status.measurements, orient="index", columns=["value", "time"])
     annotated = plant.potline.annotate(
         pd.DataFrame({"cell": status.cell, "time": pd.to_datetime(measured["time"], unit="s", utc=True)})
     )
-    gauges = [
+    return [
         Gauge(
             name, **status.measurements[name], **plant.potline.limits(annotated, name).drop(columns="depth").loc[name]
         )
-        for name in reversed(INDICATORS)
+        for name in SHOWN_ORDER
         if name in status.measurements
     ]
-    return sorted(gauges, key=lambda gauge: not gauge.has_range)

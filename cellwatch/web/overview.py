@@ -1,7 +1,7 @@
 """The whole potline at a glance, and the cells that need a visit."""
 
 from collections import Counter, defaultdict
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from flask import Blueprint, redirect, render_template, request, url_for
@@ -109,7 +109,8 @@ def _tile_names(cells: list[str], dense: bool) -> dict[str, str]:
     """Where room is short, without the beginning that all of a section's names share."""
     if not dense and max(map(_width, cells)) <= LONGEST_TILE_NAME:
         return {cell: cell for cell in cells}
-    shared = max(min(len(commonprefix(cells)), min(map(len, cells)) - 2), 0) if len(cells) > 1 else 0
+    places = zip(*(cell[:-2] for cell in cells), strict=False)
+    shared = len(list(takewhile(lambda characters: len(set(characters)) == 1, places)))
     return {cell: cell[shared:] for cell in cells}
 
 

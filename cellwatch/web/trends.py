@@ -15,8 +15,12 @@ from cellwatch.web.context import service
 from cellwatch.web.formats import condition_name, tone
 from cellwatch.web.snapshot import Snapshot
 
+LETTERS = {"no_state": "–", "start-up": "S", "stopped": "×"}
 MOST_PEERS = 60  # of a larger section, every n-th cell gives the median
 LONGEST_SILENCE = timedelta(days=4)
+SHOWN_ORDER = sorted(
+    INDICATORS, key=lambda name: (name != "temperature", name != "molecular_ratio", not INDICATORS[name].by_hand)
+)
 
 
 def trends_of(db: Connection, plant: Snapshot, status: CellStatus, span: timedelta | None) -> dict[str, Any]:
@@ -27,7 +31,7 @@ def trends_of(db: Connection, plant: Snapshot, status: CellStatus, span: timedel
     since = since or (own["time"].min() if len(own) else newest) - timedelta(days=1)
     until = max(newest, min(plant.now, newest + max(LONGEST_SILENCE, (newest - since) / 4)))
     medians = _section_medians(db, plant, status.cell, since)
-    series = [_series(plant, own, medians, name) for name in reversed(INDICATORS) if own[name].notna().any()]
+    series = [_series(plant, own, medians, name) for name in SHOWN_ORDER if own[name].notna().any()]
     return {
         "since": since.timestamp(),
         "until": until.timestamp(),
@@ -69,15 +73,17 @@ def _ribbon(own: pd.DataFrame, scored: pd.DataFrame) -> list[dict[str, Any]]:
     rows = own[["time", "stage"]].merge(scored[["time", "state", "doubt"]], on="time", how="left")
     conditions = rows["state"].mask(rows["doubt"].fillna("") != "", "unsure").fillna("no_state")
     conditions = conditions.where(rows["stage"] == "running", rows["stage"])
-    shown = {name: {"condition": name, "title": condition_name(name), "tone": tone(name)} for name in set(conditions)}
-    return [{"time": time, **shown[name]} for time, name in zip(_seconds(rows["time"]), conditions, strict=True)]
+    shown = {name: {"title": condition_name(name), "tone": tone(name)} for name in set(conditions)}
+    letters = conditions.mask(conditions == "unsure", rows["state"].fillna("") + "?").replace(LETTERS)
+    entries = zip(_seconds(rows["time"]), letters, conditions, strict=True)
+    return [{"time": time, "letter": letter, **shown[name]} for time, letter, name in entries]
 
 
 def _labels(given: pd.DataFrame) -> list[dict[str, Any]]:
     return [
         {
             "time": row.time.timestamp(),
-            "condition": row.label,
+            "letter": row.label,
             "tone": tone(row.label),
             "title": _said(row),
             "noted": bool(row.note),
@@ -87,7 +93,7 @@ def _labels(given: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _said(label: Any) -> str:
-    superheat = "" if pd.isna(label.superheat) else _("Superheat %(value)s °C", value=f"{label.superheat:g}")
+    superheat = "" if pd.isna(label.superheat) else _("Superheat %(value)s °C", value=format(label.superheat, "g"))
     return " · ".join(filter(None, (label.label, label.operator, superheat, label.note)))
 
 

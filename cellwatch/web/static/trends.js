@@ -12,7 +12,6 @@
   const rem = () => parseFloat(theme.fontSize);
   const font = (scale, weight = 400) => `${weight} ${Math.round(0.75 * rem() * scale)}px ${theme.fontFamily}`;
   const TONES = { alarm: colour("alarm"), watch: colour("watch"), normal: "#c9cfd4", unknown: colour("raised") };
-  const LETTERS = { unsure: "?", no_state: "–", "start-up": "S", stopped: "×" };
   let trends, plots = [], newestRequest = 0;
 
   const onPlantClock = (time) => uPlot.tzDate(new Date(time * 1000), trends.zone);
@@ -67,7 +66,7 @@
       scales: { x: { range: [trends.since - margin, trends.until + margin] }, y: { range: range ?? [0, 1] } },
       axes: [
         { ...text, grid, gap: 3, space: 4.5 * rem(), size: hasTicks ? 1.4 * rem() : 0, values: hasTicks ? ticks : () => [] },
-        { ...text, grid: { show: false }, size: 2.6 * rem(), space: 1.4 * rem(), values: (plot, values) => values.map((value) => (range ? String(+value.toFixed(3)) : "")) },
+        { ...text, grid: { show: false }, size: 2.6 * rem(), space: 1.15 * rem(), values: (plot, values) => values.map((value) => (range ? String(+value.toFixed(3)) : "")) },
       ],
       series: [{}, ...series],
       hooks: { ...draw, setCursor: [(plot) => tell?.(readout, plot.cursor.left >= 0 ? plot.posToVal(plot.cursor.left, "x") : null)] },
@@ -89,14 +88,14 @@
     ctx.restore();
   }];
 
-  function paintBlock(ctx, { condition, tone }, left, right, top, bottom) {
+  function paintBlock(ctx, { letter, tone }, left, right, top, bottom) {
     ctx.fillStyle = TONES[tone];
     ctx.fillRect(left, top, Math.max(right - left, 1), bottom - top);
-    if (right - left < 0.7 * rem() * devicePixelRatio) return;
+    if (right - left < ctx.measureText(letter).width + 2) return;
     ctx.strokeStyle = colour("line");
     if (tone === "unknown") ctx.strokeRect(left + 0.5, top + 0.5, right - left - 1, bottom - top - 1);
     ctx.fillStyle = tone === "alarm" ? "#fff" : colour("ink");
-    ctx.fillText(LETTERS[condition] ?? condition, (left + right) / 2, (top + bottom) / 2 + devicePixelRatio);
+    ctx.fillText(letter, (left + right) / 2, (top + bottom) / 2 + devicePixelRatio);
   }
 
   function spellsOf(states, step) {
@@ -105,7 +104,7 @@
       const last = spells.at(-1);
       const follows = last && state.time - last.until <= step;
       if (follows) last.until = Math.max(last.since, state.time - step / 2);
-      if (follows && last.condition === state.condition) last.until = state.time + step / 2;
+      if (follows && last.letter === state.letter) last.until = state.time + step / 2;
       else spells.push({ ...state, since: state.time - step / 2, until: state.time + step / 2 });
     }
     return spells;
@@ -141,7 +140,7 @@
   function addIndicator({ title, unit, decimals, holds, times, values, lower, upper, median_times, medians }) {
     const known = [...values, ...lower, ...upper, ...medians].filter((value) => value !== null);
     const least = known.reduce((a, b) => Math.min(a, b)), most = known.reduce((a, b) => Math.max(a, b));
-    const slack = (most - least) / 20 || 1, step = usualStep(times);
+    const slack = (most - least) / 10 || 1, step = usualStep(times);
     const shown = (value) => value.toFixed(decimals + 1).replace(/\.?0$/, "");
     const paintBand = (ctx, x, y) => times.forEach((time, at) => {
       const left = x(at ? time : time - step / 2), right = x(times[at + 1] ?? time + step / 2);
@@ -157,8 +156,8 @@
       ctx.stroke(diamond);
     });
     addRow({
-      kind: "indicator", title, unit, height: upper.some((limit) => limit !== null) ? 6.5 : 4.5,
-      range: [least - slack, most + slack],
+      kind: "indicator", title, unit, height: upper.some((limit) => limit !== null) ? 6.5 : 5,
+      range: [least - (least > 0 ? slack : slack / 2), most + slack],
       data: uPlot.join([withGaps(median_times, medians, holds), withGaps(times, values, holds)]),
       series: [
         { stroke: "#6285a8", width: 1.5, dash: [5, 4], points: { show: false } },
@@ -217,5 +216,5 @@
     width = box.clientWidth;
   }).observe(box);
   setInterval(() => document.hidden || load(), RELOAD_SECONDS * 1000);
-  load();
+  document.fonts.ready.then(() => load());
 })();
