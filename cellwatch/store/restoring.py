@@ -99,17 +99,17 @@ def _set_aside(damaged: Path) -> None:
 
 def _overwrite_tables(store: Store, staged: Path) -> None:
     """Tables of the same database that are not cellwatch's stay as they are."""
-    revision, metadata = schema.revision_of(store), schema.whole_metadata()
+    revision = schema.revision_of(store)
     if revision and revision > schema.REVISION:
         raise CellwatchError("The store is from a newer cellwatch. Restore into an empty database.")
     with snapshot.opened(staged) as source, store.write() as db:
         if revision:
-            metadata.drop_all(db)
+            schema.whole_metadata().drop_all(db)
             db.exec_driver_sql("DROP TABLE alembic_version")
         schema.migrate(db)
         for table in snapshot.tables_of(source):
             snapshot.copy_rows(table, source, db)
-            _continue_numbering(db, metadata.tables[table.name])
+            _continue_numbering(db, table)
             db.exec_driver_sql(f"ANALYZE {table.name}")
 
 

@@ -32,4 +32,7 @@ def documented(answer: type[BaseModel], status: int = 200, faults: tuple[int, ..
 
 
 def openapi_document() -> dict[str, Any]:
+    operations = [operation for path in _tree.spec["paths"].values() for operation in path.values()]
+    for parameter in (each for operation in operations for each in operation["parameters"]):
+        parameter["schema"] = parameter["schema"] or {"type": "string"}  # spectree does not know our URL converter
     return _tree.spec | {"servers": [{"url": request.script_root or "/"}]}

@@ -61,7 +61,7 @@ def list_cells() -> Response:
     return _page(Page[answers.Cell], [_cell(each) for each in found[: asked.limit]], following)
 
 
-@blueprint.get("/cells/<path:cell>/readings")
+@blueprint.get("/cells/<cell:cell>/readings")
 @requires("viewer")
 @documented(Readings, query=Period)
 def readings_of_cell(cell: str) -> Response:
@@ -183,7 +183,7 @@ def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _known(db: Connection, cell: str | None) -> str | None:
-    if cell and not readings.is_known(db, cell):
+    if cell and ("\0" in cell or not readings.is_known(db, cell)):
         abort(404, f"There is no cell {cell}.")
     return cell
 
