@@ -25,7 +25,7 @@ Seed = int | np.random.RandomState | None
 
 
 class Round(NamedTuple):
-    threshold: float  # that this round's rows had to reach
+    threshold: float  # after any drop that was needed for a row to pass
     n_labelled: int
     accuracy: float | None  # Eq. 1's acc; None while the pool is too thin to judge
 

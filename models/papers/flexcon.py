@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from cellwatch.learn.flexcon import FlexConC, FlexConCE
+from cellwatch.learn import FlexConC, FlexConCE
 from models.papers.ranks import against, critical_difference, draw_diagram, friedman, mean_ranks
 from models.tables import hide_labels, load_tables, markdown, stratified_choice
 
