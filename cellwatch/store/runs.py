@@ -45,10 +45,13 @@ class Run:
     lease_until: datetime | None
 
 
-def history(db: Connection, job: str | None = None, count: int = 100, before: int | None = None) -> list[Run]:
+def history(
+    db: Connection, job: str | None = None, count: int = 100, before: int | None = None, outcome: Outcome | None = None
+) -> list[Run]:
     """Newest first."""
     query = select(runs).order_by(runs.c.id.desc()).limit(count)
     query = query.where(runs.c.job == job) if job else query
+    query = query.where(runs.c.outcome == outcome) if outcome else query
     query = query.where(runs.c.id < before) if before else query
     return [Run(*row) for row in db.execute(query)]
 
