@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from cellwatch.config.alerts import Alerts
 from cellwatch.config.base import Block, Clock, Database
-from cellwatch.config.historian import Historian
+from cellwatch.config.historian import Historians
 from cellwatch.config.plant import Plant, Ranges
 from cellwatch.config.service import Backup, Web
 from cellwatch.errors import CellwatchError
@@ -42,7 +42,7 @@ class Schedule(Block):
 class Config(Block):
     plant: Plant
     store: StoreDatabase
-    historian: list[Historian] = Field(default_factory=list)
+    historian: Historians = Field(default_factory=list)
     ranges: Ranges = Field(default_factory=dict)
     startup_ranges: Ranges = Field(default_factory=dict)
     model: Learning

@@ -24,15 +24,26 @@ def _are_limits(ranges: dict[str, tuple[float, float]]) -> dict[str, tuple[float
     return ranges
 
 
+def _is_a_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        known = nearest(name, sorted(available_timezones()))
+        raise ValueError(f"'{name}' is not a time zone; the nearest name is '{known}'") from None
+    return name
+
+
+ZoneName = Annotated[str, AfterValidator(_is_a_zone)]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 Ranges = Annotated[dict[str, tuple[float, float]], AfterValidator(_are_limits)]
 
 
 class Plant(Block):
-    timezone: str
+    timezone: ZoneName
     name: str = ""
     shifts: tuple[Clock, ...] = Field((time(0), time(8), time(16)), min_length=1)
     encoding: str = "utf-8"
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: DateOrder | None = None
     cell_pattern: str = USUAL_PATTERN
     rooms: dict[str, dict[str, list[str]]] = Field(default_factory=dict)  # room → section → cells
     startup_days: int = Field(90, ge=1, le=365)
@@ -41,16 +52,6 @@ class Plant(Block):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_a_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            known = nearest(name, sorted(available_timezones()))
-            raise ValueError(f"'{name}' is not a time zone; the nearest name is '{known}'") from None
-        return name
 
     @field_validator("encoding")
     @classmethod

@@ -22,6 +22,10 @@ class Indicator:
     def by_hand(self) -> bool:
         return self.holds_days > 0
 
+    @property
+    def factors(self) -> dict[str, float]:
+        return {self.unit: 1} | dict(self.other_units)
+
 
 INDICATORS = {
     indicator.name: indicator

@@ -1,0 +1,1 @@
+"""Historian tables and files, all through one normaliser. Nothing here knows the store."""

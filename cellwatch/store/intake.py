@@ -1,17 +1,17 @@
 """Writing a source's rows: only what differs is written, and waits to be scored."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Self
 
 import pandas as pd
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from cellwatch.plant.indicators import INDICATOR_NAMES
 from cellwatch.store import life, sources, states
 from cellwatch.store.database import Store
 from cellwatch.store.frames import as_rows, insert_frame, insert_rows, read_frame
-from cellwatch.store.readings import KEY, cells, source_values, within
+from cellwatch.store.readings import KEY, batches, cell_names, cells, source_values, within
 
 VALUES = ["stage", *INDICATOR_NAMES]
 
@@ -39,6 +39,36 @@ def save(store: Store, source_name: str, rows: pd.DataFrame, *, blank_keeps: boo
     while (saved := _try_to_save(store, source, given, blank_keeps)) is None:
         pass
     return saved
+
+
+def has_rows_at(db: Connection, source_name: str, time: datetime) -> bool:
+    of_source = select(source_values.c.cell).where(source_values.c.source == sources.id_of(db, source_name))
+    at_time = within(source_values, cell_names(db), time, time + timedelta(seconds=1))
+    return db.scalar(of_source.where(*at_time).limit(1)) is not None
+
+
+def keep_only(store: Store, source_name: str, keys: pd.DataFrame, since: datetime, until: datetime | None) -> None:
+    """Withdraws the source's other rows between these times."""
+    kept = pd.MultiIndex.from_frame(keys)
+    with store.read() as db:
+        source, groups = sources.id_of(db, source_name), batches(db)
+    for names in groups:
+        query = select(*source_values.c[*KEY]).where(*within(source_values, names, since, until))
+        with store.write() as db:
+            stored = read_frame(db, query.where(source_values.c.source == source))
+            if source and len(gone := stored[~pd.MultiIndex.from_frame(stored).isin(kept)]):
+                _withdraw(db, source, gone)
+
+
+def _withdraw(db: Connection, source: int, gone: pd.DataFrame) -> None:
+    names, time = gone["cell"].unique().tolist(), source_values.c.time
+    sources.count_write(db, source, after=sources.writes(db, source))
+    _delete(db, source, gone)
+    left = select(source_values.c.cell, func.min(time), func.max(time), func.count()).group_by(source_values.c.cell)
+    db.execute(cells.delete().where(cells.c.cell.in_(names)))
+    db.execute(cells.insert().from_select(list(cells.c), left.where(source_values.c.cell.in_(names))))
+    db.execute(states.unscored.delete().where(states.unscored.c.cell.not_in(select(cells.c.cell))))
+    life.follow_source_stages(db, names, gone["time"].min())
 
 
 def _try_to_save(store: Store, source: int, given: pd.DataFrame, blank_keeps: bool) -> Saved | None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import Column, Connection, Integer, Table, Text, select
 
+from cellwatch.config.historian import FILES
 from cellwatch.store.tables import metadata
 
-FILES = "files"  # the source of everything imported
 LAST_RANK = 1_000_000
 
 sources = Table(
@@ -19,14 +19,18 @@ sources = Table(
 )
 
 
+def id_of(db: Connection, name: str) -> int | None:
+    return db.scalar(select(sources.c.id).where(sources.c.name == name))
+
+
 def register(db: Connection, name: str) -> int:
-    known = db.scalar(select(sources.c.id).where(sources.c.name == name))
-    return known or db.execute(sources.insert().values(name=name).returning(sources.c.id)).scalar_one()
+    return id_of(db, name) or db.execute(sources.insert().values(name=name).returning(sources.c.id)).scalar_one()
 
 
 def set_precedence(db: Connection, names: Sequence[str]) -> None:
+    """These historians in order, then files, then historians that have left the config."""
     db.execute(sources.update().values(rank=LAST_RANK))
-    for rank, name in enumerate(names):
+    for rank, name in enumerate([*(name for name in names if name != FILES), FILES]):
         db.execute(sources.update().where(sources.c.id == register(db, name)).values(rank=rank))
 
 
