@@ -2,27 +2,41 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from cellwatch.config.alerts import Channel
 
-TALKATIVE_LIBRARIES = ("apprise", "urllib3", "requests_oauthlib", "oauthlib")  # their logs quote URLs
+HTTP_LIBRARIES = ("urllib3", "requests_oauthlib", "oauthlib")
 
 
 def send(channel: Channel, title: str, body: str) -> str:
     """Returns the fault, if any, in words of our own."""
     import apprise  # most runs have nothing to send, and it is slow to load
 
-    for name in TALKATIVE_LIBRARIES:
-        logging.getLogger(name).propagate = False
-    sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="cellwatch", app_desc="cellwatch", async_mode=False))
-    with apprise.LogCapture(level=logging.WARNING) as said:
+    with _overheard() as said:
+        sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="cellwatch", app_desc="cellwatch"))
         if not sender.add(channel.url.get_secret_value()):
             return "Its url is not one that apprise can use."
-        sent = sender.notify(body, title, apprise.NotifyType.WARNING, body_format=apprise.NotifyFormat.TEXT)
-        return "" if sent else _fault(said.getvalue())
+        if sender.notify(body, title, apprise.NotifyType.WARNING, body_format=apprise.NotifyFormat.TEXT):
+            return ""
+    status = re.search(r"error=([1-5]\d\d)\b", " ".join(said))
+    return f"The server answered with status {status[1]}." if status else "The server was away, or refused the message."
 
 
-def _fault(log: str) -> str:
-    if status := re.search(r"error=([1-5]\d\d)\b", log):
-        return f"The server answered with status {status[1]}."
-    return "The server could not be reached, or refused the message."
+@contextmanager
+def _overheard() -> Iterator[list[str]]:
+    """These libraries' logs quote URLs. Apprise's lines go to the list, and to no handler."""
+    said: list[str] = []
+
+    def keep_back(record: logging.LogRecord) -> bool:
+        said.append(record.getMessage())
+        return False
+
+    for name in HTTP_LIBRARIES:
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    logging.getLogger("apprise").addFilter(keep_back)
+    try:
+        yield said
+    finally:
+        logging.getLogger("apprise").removeFilter(keep_back)

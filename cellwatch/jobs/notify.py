@@ -13,6 +13,7 @@ from cellwatch.jobs.service import Service
 from cellwatch.language import _, ngettext, speaking
 from cellwatch.plant import alert_words, words
 from cellwatch.plant.alerts import Alert
+from cellwatch.plant.wording import Wording
 from cellwatch.store import alerts, facts, notices, runs, wording
 from cellwatch.store.tables import utc_now
 
@@ -81,21 +82,20 @@ def _message(service: Service, room: str, news: Sequence[Alert]) -> tuple[str, s
         if settings.pages_url:
             lines.append(f"{str(settings.pages_url).rstrip('/')}/alerts")
         count = ngettext("%(num)s new alert", "%(num)s new alerts", len(news))
-        return _title(service.config, words.listing([words.room_name(room), count]) if room else count), "\n".join(
-            lines
-        )
+        subject = _("%(room)s, %(alerts)s", room=words.room_name(room), alerts=count) if room else count
+        return _title(service.config, subject), "\n".join(lines)
 
 
 def _lines(service: Service, news: Sequence[Alert]) -> list[str]:
     with service.store.read() as db:
         own_words = wording.load(db)
-    lines = []
-    for each in news:
-        since = _("since %(time)s", time=f"{each.since.astimezone(service.config.plant.zone):%Y-%m-%d %H:%M}")
-        lines.append(
-            " · ".join(filter(None, (alert_words.headline(each, own_words), alert_words.evidence(each), since)))
-        )
-    return lines
+    return [_line(service.config, each, own_words) for each in news]
+
+
+def _line(config: Config, alert: Alert, own_words: Wording) -> str:
+    time = alert.since.astimezone(config.plant.zone).strftime("%Y-%m-%d %H:%M")
+    parts = alert_words.headline(alert, own_words), alert_words.evidence(alert), _("since %(time)s", time=time)
+    return " · ".join(filter(None, parts))
 
 
 def _title(config: Config, subject: str) -> str:

@@ -4,14 +4,15 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from typing import cast
 
 from cellwatch.plant.alerts import Alert, Ending, Key, Kind, Sign
 from cellwatch.plant.layout import Scope
 from cellwatch.plant.potline import Potline
 from cellwatch.plant.status import LOOK_BACK, CellStatus, Flag
+from cellwatch.plant.visits import side, stands_out
 
-CONFIRMING_READINGS = 2  # in a row, for a doubted state or a value just outside its range
-FAR_OUTSIDE = 0.25  # of the range's width; one such value needs no confirming
+CONFIRMING_READINGS = 2  # in a row, for a doubted state
 OLD_SILENCE = timedelta(days=14)  # a cell that was found already silent for longer is history, not news
 
 _ALWAYS = datetime.min.replace(tzinfo=UTC)
@@ -37,7 +38,7 @@ class CellRules:
         yield from self._state(status, scope)
         for flag in status.flags:
             if not flag["provisional"] and self._counts(status, _moment(flag["time"])):
-                yield Key(_side(flag), flag["indicator"], scope), _breach(flag)
+                yield Key(cast(Kind, side(flag)), flag["indicator"], scope), _breach(flag)
 
     def ending(self, alert: Alert, status: CellStatus) -> Ending | None:
         """For an alert whose sign is gone. Without fresh evidence it stays open."""
@@ -77,7 +78,7 @@ class CellRules:
         measured_at = _moment(measurement["time"])
         if not self._counts(status, measured_at):
             return None
-        only_provisional = any((_side(flag), flag["indicator"]) == alert.key[:2] for flag in status.flags)
+        only_provisional = any((side(flag), flag["indicator"]) == alert.key[:2] for flag in status.flags)
         if only_provisional or measured_at <= alert.seen_at:  # the range has changed, or the value was corrected
             return "withdrawn"
         return "recovered" if self._has_settled(alert, measured_at) else None
@@ -106,14 +107,8 @@ class CellRules:
 
 
 def _breach(flag: Flag) -> Sign:
-    beyond = max(flag["value"] - flag["upper"], flag["lower"] - flag["value"])
-    enough = flag["readings"] >= CONFIRMING_READINGS or beyond > FAR_OUTSIDE * (flag["upper"] - flag["lower"])
     details = {"value": flag["value"], "lower": flag["lower"], "upper": flag["upper"]}
-    return Sign(_moment(flag["since"]), _moment(flag["time"]), details, enough)
-
-
-def _side(flag: Flag) -> Kind:
-    return "high" if flag["value"] > flag["upper"] else "low"
+    return Sign(_moment(flag["since"]), _moment(flag["time"]), details, stands_out(flag))
 
 
 def _moment(seconds: int) -> datetime:
