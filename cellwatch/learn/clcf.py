@@ -16,7 +16,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar, column_or_1d
 
-from cellwatch.learn.clcf_records import weigh_labels
+from cellwatch.learn.clcf_records import fit_records, given_labels
 from cellwatch.learn.committee import (
     Floats,
     Indices,
@@ -82,7 +82,7 @@ class CLCF(BaseEstimator):
         *,
         action: str = "remove",
         n_clusters: int | None = None,
-        threshold: float = 0.35,
+        threshold: float = 0.45,
         mistakes: ArrayLike | None = None,
         protect_classes: bool = True,
         cv: int = 5,
@@ -109,6 +109,7 @@ class CLCF(BaseEstimator):
         annotators: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         trusted: ArrayLike | None = None,
+        label_weight: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Judges each label. Rows of one group share a fold, and a row that is True in `trusted` is always kept."""
@@ -118,7 +119,11 @@ class CLCF(BaseEstimator):
         check_consistent_length(features, codes, annotators, groups, trusted)
         labelled = codes != UNLABELLED
         features = Standardiser.fit(features)(features)
-        rows = Rows(features[labelled], codes[labelled], labelled_weights(sample_weight, labelled))
+        rows = Rows(
+            features[labelled],
+            codes[labelled],
+            labelled_weights(label_weight if sample_weight is None else sample_weight, labelled),
+        )
         annotator, names = pd.factorize(_column(annotators, labelled, "all"), use_na_sentinel=False)
         group = None if groups is None else np.asarray(groups)[labelled]
         posteriors, reasons, rejected = self._judge(rows, features, annotator, group, _trusted(trusted, labelled))
@@ -133,10 +138,11 @@ class CLCF(BaseEstimator):
         annotators: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         trusted: ArrayLike | None = None,
+        label_weight: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> tuple[Any, Any]:
         """The cleaned `X` and `y`. A DataFrame or Series stays one, with its index."""
-        self.fit(X, y, annotators, groups, trusted, sample_weight)
+        self.fit(X, y, annotators, groups, trusted, label_weight, sample_weight)
         labels = y.copy() if isinstance(y, pd.Series) else column_or_1d(y).copy()
         relabelled = self.verdicts_ == "relabelled"
         labels[relabelled] = self.proposed_labels_[relabelled]
@@ -168,10 +174,13 @@ class CLCF(BaseEstimator):
     def _judge_by_records(
         self, logits: Floats, y: Indices, annotator: Indices, trusted: Mask
     ) -> tuple[Floats, NDArray[np.str_], Mask]:
-        proba, posteriors = weigh_labels(logits, y, annotator, trusted, self._mistakes())
+        mistakes = self._mistakes()
+        proba, rates = fit_records(logits, y, annotator, trusted, mistakes)
+        posteriors = given_labels(proba, y, rates, mistakes)
         rejected = (_of_given(posteriors, y) < self.threshold) & (posteriors.argmax(axis=1) != y)
-        reasons = np.select([rejected, proba.argmax(axis=1) == y], ["contradicted", "agrees"], "plausible")
-        return posteriors, reasons, rejected
+        from_anyone = _of_given(given_labels(proba, y, np.full(len(y), rates.mean()), mistakes), y)
+        cases = [rejected & (from_anyone < self.threshold), rejected, proba.argmax(axis=1) == y]
+        return posteriors, np.select(cases, ["contradicted", "weak_annotator", "agrees"], "plausible"), rejected
 
     def _mistakes(self) -> Floats:
         n_classes = len(self.classes_)

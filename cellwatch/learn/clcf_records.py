@@ -8,26 +8,30 @@ from cellwatch.learn.committee import Floats, Indices
 from cellwatch.learn.pooling import fit_softmax, label_likelihoods
 
 STEPS = 12
-ERROR_RATES = np.linspace(0.0, 0.8, 81)
-TEAM_ERROR_RATES = np.array([0.003, 0.03, 0.1, 0.2, 0.3])  # Equally likely before any label is seen.
+ERROR_RATES = np.linspace(0.005, 0.8, 80)
+TEAM_ERROR_RATES = np.array([0.01, 0.1, 0.2, 0.3])  # Equally likely before any label is seen.
 
 
-def weigh_labels(
+def fit_records(
     logits: Floats, y: Indices, annotator: Indices, trusted: NDArray[np.bool_], mistakes: Floats
 ) -> tuple[Floats, Floats]:
-    """Each row's class probabilities, first from its features alone and then given its label too.
+    """Each row's class probabilities from its features alone, and how often its annotator is wrong.
 
     Overlapping classes and wrong labels both make labels disagree with the evidence. Overlap does so near borders and
     for everyone, errors anywhere and by annotator, so the evidence's sharpness and the error rates are fitted in turn.
     """
-    rates = np.full(annotator.max() + 1, 0.15)
+    rates = np.where(trusted, 0, 0.15)
     for _ in range(STEPS):
-        likelihoods = label_likelihoods(y, np.where(trusted, 0, rates[annotator]), mistakes)
-        (scale,), offsets, _ = fit_softmax(logits[None], likelihoods, np.ones(len(y)))
+        (scale,), offsets, _ = fit_softmax(logits[None], label_likelihoods(y, rates, mistakes), np.ones(len(y)))
         proba = softmax(scale * logits + offsets, axis=1) + 1e-300
-        rates = error_rates(proba, y, annotator, trusted, mistakes)
-    joint = proba * likelihoods
-    return proba, joint / joint.sum(axis=1, keepdims=True)
+        rates = np.where(trusted, 0, error_rates(proba, y, annotator, trusted, mistakes)[annotator])
+    return proba, rates
+
+
+def given_labels(proba: Floats, y: Indices, rates: Floats, mistakes: Floats) -> Floats:
+    """Bayes' rule: class probabilities once each row's label is heard."""
+    joint = proba * label_likelihoods(y, rates, mistakes)
+    return joint / joint.sum(axis=1, keepdims=True)
 
 
 def error_rates(proba: Floats, y: Indices, annotator: Indices, trusted: NDArray[np.bool_], mistakes: Floats) -> Floats:
@@ -36,7 +40,7 @@ def error_rates(proba: Floats, y: Indices, annotator: Indices, trusted: NDArray[
     by_row = np.outer(proba[rows, y], 1 - ERROR_RATES) + np.outer((proba @ mistakes)[rows, y], ERROR_RATES)
     by_annotator = np.zeros((annotator.max() + 1, len(ERROR_RATES)))
     np.add.at(by_annotator, annotator[~trusted], np.log(by_row[~trusted]))
-    priors = -ERROR_RATES / TEAM_ERROR_RATES[:, None, None]
+    priors = np.log(ERROR_RATES) - 2 * ERROR_RATES / TEAM_ERROR_RATES[:, None, None]  # Gamma, of shape 2
     joint = priors - logsumexp(priors, axis=2, keepdims=True) + by_annotator  # teams × annotators × rates
     teams = softmax(logsumexp(joint, axis=2).sum(axis=1))
     return teams @ (softmax(joint, axis=2) @ ERROR_RATES)

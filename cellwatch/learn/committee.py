@@ -22,7 +22,7 @@ Learners = Sequence[tuple[str, BaseEstimator]]
 
 PROBABILITY_FLOOR = 0.05  # A forest's zero votes are not infinite evidence.
 SURVEY = "survey"  # A pipeline's first step of this name is fitted once, to labelled and unlabelled rows.
-MAX_SURVEY_ROWS = 1400
+MAX_SURVEY_ROWS = 1200
 
 
 @dataclass(frozen=True)

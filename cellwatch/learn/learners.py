@@ -22,7 +22,7 @@ def published_learners() -> Learners:
 def filter_learners() -> Learners:
     """Quick learners that err in unlike ways."""
     return [
-        ("forest", RandomForestClassifier(30, max_features=0.5, min_samples_leaf=4)),
+        ("forest", RandomForestClassifier(25, max_features=0.5, min_samples_leaf=4)),
         ("svm", SVC()),
         ("logistic", LogisticRegression(C=0.1)),
         ("naive_bayes", GaussianNB(var_smoothing=0.1)),
@@ -32,11 +32,11 @@ def filter_learners() -> Learners:
 
 
 def default_learners() -> Learners:
-    tree = DecisionTreeClassifier(max_depth=3, max_features=0.5)
+    tree = DecisionTreeClassifier(max_depth=3, max_features=0.3)
     return [
         ("mars", MARSClassifier(max_degree=1)),
-        ("adaboost", AdaBoostClassifier(tree, n_estimators=30, learning_rate=0.5)),
-        ("extra_trees", ExtraTreesClassifier(60, max_features=0.5, min_samples_leaf=2)),
+        ("adaboost", AdaBoostClassifier(tree, n_estimators=20, learning_rate=0.5)),
+        ("extra_trees", ExtraTreesClassifier(40, max_features=0.5, min_samples_leaf=2)),
         ("tight_svm", SVC(C=10)),
         ("graph", _ridge_on(GraphMap())),
         ("ranks", _ridge_on(RankMap())),

@@ -9,9 +9,9 @@ from scipy.special import softmax
 
 from cellwatch.learn.committee import Floats, Indices
 
-ASSUMED_ERROR_RATE = 0.15  # Members are weighed as if some labels were wrong, so that those labels cannot rule.
+ASSUMED_ERROR_RATE = 0.2  # Members are weighed as if some labels were wrong, so that those labels cannot rule.
 EVIDENCE_PER_FACTOR_E = 10.0  # The log-likelihood by which a member must lead to start with e times the weight.
-PULL_TO_SHARES = 30.0
+PULL_TO_SHARES = 100.0
 PULL_TO_ZERO = 0.05
 PULL_ON_OFFSETS = 10.0
 

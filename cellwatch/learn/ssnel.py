@@ -1,14 +1,13 @@
 """SSNEL: semi-supervised neighbour ensemble learning."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
+from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from cellwatch.learn.committee import (
@@ -26,9 +25,11 @@ from cellwatch.learn.features import Standardiser, checked_features
 from cellwatch.learn.labels import UNLABELLED, SemiSupervisedMixin, encode_labels, labelled_weights
 from cellwatch.learn.learners import default_learners, published_learners
 from cellwatch.learn.pooling import Pool
-from cellwatch.learn.ssnel_selection import Nearness, dssa, feature_weights, spda
+from cellwatch.learn.ssnel_teaching import Teaching
 
 CO_TRAINERS = ("mars", "adaboost")
+STUDENTS = ("extra_trees", "svm", "logistic", "naive_bayes")
+BLOCK_ROWS = 5000  # Kernels hold a number for each pair of rows.
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
     """An ensemble that also learns from unlabelled rows, which are -1 in `y`.
 
     In each round two co-trainers label a batch, DSSA picks one's labels, SPDA picks rows, and both learn again.
+    The answer pools all learners, and where rounds are checked also their copies from each fold.
 
     Parameters
     ----------
@@ -66,8 +68,9 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
     batch_size, eta : the paper's s and η.
     max_rounds : None goes on until the unlabelled rows run out.
     check_rounds : repeat each round inside every fold, and drop it and stop unless out-of-fold loss falls.
-    pseudo_weight : the weight of a pseudo-labelled row, against 1 for the mean labelled row.
     spda_by_class : compare a row's outlier factor with the mean of its class, not of the whole batch.
+    veto : drop a pseudo-label that the whole ensemble disputes, or that is in the least sure quarter of its class.
+    students : the learners that learn from pseudo-labels besides the co-trainers. The rest keep to given labels.
     weighting : "fit" weighs members by their out-of-fold fit, "equal" does not.
     class_weight : "balanced" makes `predict` allow for rare classes. Probabilities stay calibrated.
     cv : the number of folds.
@@ -85,8 +88,8 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         "max_rounds": None,
         "batch_size": 110,
         "check_rounds": False,
-        "pseudo_weight": 1.0,
         "spda_by_class": False,
+        "veto": False,
         "weighting": "equal",
     }
 
@@ -94,12 +97,13 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         self,
         learners: Learners | None = None,
         *,
-        batch_size: int = 400,
+        batch_size: int = 800,
         eta: float = 0.6,
-        max_rounds: int | None = 2,
+        max_rounds: int | None = 1,
         check_rounds: bool = True,
-        pseudo_weight: float = 0.5,
         spda_by_class: bool = True,
+        veto: bool = True,
+        students: tuple[str, ...] = STUDENTS,
         weighting: str = "fit",
         class_weight: str | None = None,
         cv: int = 5,
@@ -110,8 +114,9 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         self.eta = eta
         self.max_rounds = max_rounds
         self.check_rounds = check_rounds
-        self.pseudo_weight = pseudo_weight
         self.spda_by_class = spda_by_class
+        self.veto = veto
+        self.students = students
         self.weighting = weighting
         self.class_weight = class_weight
         self.cv = cv
@@ -123,9 +128,14 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         return cls(**{"learners": published_learners(), **cls.PUBLISHED, **changes})
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        label_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Rows of one group share a fold. Unlabelled rows' weights and groups are not read."""
+        """`label_weight` says how much each label counts against the others. Rows of one group share a fold."""
         self._check_settings()
         features = checked_features(self, X, reset=True)
         self.classes_, codes = encode_labels(y)
@@ -133,7 +143,11 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         rng, labelled = check_random_state(self.random_state), codes != UNLABELLED
         self.standardiser_ = Standardiser.fit(features)
         features = self.standardiser_(features)
-        rows = Rows(features[labelled], codes[labelled], labelled_weights(sample_weight, labelled))
+        rows = Rows(
+            features[labelled],
+            codes[labelled],
+            labelled_weights(label_weight if sample_weight is None else sample_weight, labelled),
+        )
         folds = assign_folds(rows.y, None if groups is None else np.asarray(groups)[labelled], self.cv, rng)
         learners = surveyed(default_learners() if self.learners is None else self.learners, features, rng)
         self.labelled_in_round_ = np.where(labelled, 0, -1)
@@ -142,59 +156,47 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return self.pool_(self.committee_.scores(self.standardiser_(checked_features(self, X, reset=False))))
+        features = self.standardiser_(checked_features(self, X, reset=False))
+        blocks = [features[block] for block in gen_batches(len(features), BLOCK_ROWS)]
+        return np.vstack([self.pool_(np.mean([c.scores(x) for c in self.committees_], axis=0)) for x in blocks])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         proba = self.predict_proba(X)
         return self.classes_[np.argmax(proba / self.class_shares_ if self.class_weight else proba, axis=1)]
 
     def _train(self, learners: Learners, rows: Rows, folds: Indices, features: Floats, waiting: Indices) -> None:
-        n_classes = len(self.classes_)
-        committee = Committee.fit(learners, rows, n_classes)
-        judged = self._judge(fit_folds(learners, rows, folds, n_classes), rows, folds)
-        pair = [(name, learner) for name, learner in learners if name in CO_TRAINERS] or learners[:2]
+        committee = Committee.fit(learners, rows, len(self.classes_))
+        judged = self._judge(fit_folds(learners, rows, folds, len(self.classes_)), rows, folds)
+        teaching = self._teaching(learners)
+        batches, self.stop_reason_ = self._batches(waiting)
         self.rounds_: list[Round] = []
-        for chosen in self._batches(waiting):
-            batch = features[chosen]
-            winner, nearness = self._dssa(committee, pair, batch)
-            grown, kept = self._grow(committee, pair, winner, batch)
-            trial = judged
-            if self.check_rounds:  # Each fold labels the batch itself, so that no held-out label leaks through it.
-                trial = self._judge([self._grow(c, pair, winner, batch)[0] for c in judged.committees], rows, folds)
-            accepted, loss = (trial.loss < judged.loss, trial.loss) if self.check_rounds else (True, None)
-            self.rounds_.append(
-                Round(winner, nearness.delta1, nearness.delta2, len(chosen), int(kept.sum()), accepted, loss)
-            )
+        for chosen in batches:
+            batch, trial, loss = features[chosen], judged, None
+            winner, nearness = teaching.winner(committee, batch)
+            lesson, kept = teaching.lesson(committee, judged.pool, winner, batch)
+            if self.check_rounds:
+                trial = self._judge(teaching.rehearse(judged.committees, judged.pool, winner, batch), rows, folds)
+                loss = trial.loss
+            accepted = loss is None or loss < judged.loss
+            self.rounds_.append(Round(winner, *astuple(nearness), len(batch), len(lesson), accepted, loss))
             if not accepted:
                 self.stop_reason_ = "no_gain"
                 break
-            committee, judged = grown, trial
+            committee, judged = teaching.teach(committee, lesson), trial
             self.labelled_in_round_[chosen[kept]] = len(self.rounds_)
         self._keep(committee, judged, rows)
 
-    def _batches(self, waiting: Indices) -> Iterator[Indices]:
-        """Whole batches, as in Algorithm 1. A checked round is safe on a last, smaller batch too."""
-        smallest = 1 if self.check_rounds else self.batch_size
-        starts = range(0, len(waiting) - smallest + 1, self.batch_size)
-        self.stop_reason_ = "no_unlabelled_rows" if starts[: self.max_rounds] == starts else "max_rounds"
-        return (waiting[start : start + self.batch_size] for start in starts[: self.max_rounds])
+    def _teaching(self, learners: Learners) -> Teaching:
+        pair = [(name, learner) for name, learner in learners if name in CO_TRAINERS] or learners[:2]
+        students = [(name, learner) for name, learner in learners if name in (*dict(pair), *self.students)]
+        return Teaching(pair, students, self.eta, self.spda_by_class, self.veto)
 
-    def _pseudo_label(self, committee: Committee, teacher: str, batch: Floats) -> Rows:
-        return Rows(batch, committee.members[teacher].predict(batch), np.full(len(batch), float(self.pseudo_weight)))
-
-    def _dssa(self, committee: Committee, pair: Learners, batch: Floats) -> tuple[str, Nearness]:
-        nearness = {name: dssa(new, committee.rows, self._pseudo_label(committee, name, batch)) for name, new in pair}
-        return max(nearness.items(), key=lambda item: item[1].total(self.eta))
-
-    def _grow(
-        self, committee: Committee, pair: Learners, teacher: str, batch: Floats
-    ) -> tuple[Committee, NDArray[np.bool_]]:
-        """Eq. 15: the committee after its co-trainers learn the rows that SPDA keeps, and which rows those are."""
-        pseudo = self._pseudo_label(committee, teacher, batch)
-        importances = feature_weights([committee.members[name] for name, _ in pair], batch.shape[1])
-        kept = spda(pseudo, committee.rows, importances, self.spda_by_class)
-        taught = Committee.fit(pair, committee.rows + pseudo[kept], committee.n_classes)
-        return Committee(committee.members | taught.members, taught.rows, committee.n_classes), kept
+    def _batches(self, waiting: Indices) -> tuple[list[Indices], str]:
+        """Whole batches, as in Algorithm 1, and why there are no more. A checked round may take fewer rows."""
+        size = min(self.batch_size, len(waiting) or 1) if self.check_rounds else self.batch_size
+        whole = waiting[: len(waiting) // size * size].reshape(-1, size)
+        allowed = list(whole[: self.max_rounds])
+        return allowed, "max_rounds" if len(allowed) < len(whole) else "no_unlabelled_rows"
 
     def _judge(self, committees: list[Committee], rows: Rows, folds: Indices) -> _Judged:
         scores, one_hot = out_of_fold_scores(committees, rows.X, folds), np.eye(len(self.classes_))[rows.y]
@@ -203,8 +205,8 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         return _Judged(committees, pool, proba, float(np.mean(rows.weights * np.sum((proba - one_hot) ** 2, axis=1))))
 
     def _keep(self, committee: Committee, judged: _Judged, rows: Rows) -> None:
-        self.committee_, self.pool_, self.oof_proba_ = committee, judged.pool, judged.proba
-        self.estimators_ = committee.members
+        self.committees_ = [committee, *judged.committees] if self.check_rounds else [committee]
+        self.estimators_, self.pool_, self.oof_proba_ = committee.members, judged.pool, judged.proba
         shares = judged.pool.weights / (judged.pool.weights.sum() or 1)
         self.weights_ = dict(zip(committee.members, shares.tolist(), strict=True))
         self.class_shares_ = np.average(judged.proba, axis=0, weights=rows.weights)
@@ -213,7 +215,6 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
         check_scalar(self.cv, "cv", Integral, min_val=2)
         check_scalar(self.eta, "eta", Real, min_val=0)
-        check_scalar(self.pseudo_weight, "pseudo_weight", Real, min_val=0, include_boundaries="neither")
         check_scalar(self.max_rounds or 0, "max_rounds", Integral, min_val=0)
         if self.weighting not in ("fit", "equal"):
             raise ValueError(f"weighting must be 'fit' or 'equal', not {self.weighting!r}.")

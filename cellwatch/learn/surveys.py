@@ -1,4 +1,4 @@
-"""Maps of where rows lie, drawn from labelled and unlabelled rows alike. Rows that lie together tend to share a class."""
+"""Maps of where rows lie, drawn from unlabelled rows too. Rows that lie together tend to share a class."""
 
 from typing import Self
 
