@@ -52,7 +52,7 @@ def learn(
         )
     padding = (0, len(unlabelled))
     ensemble = SSNEL(learners(), cv=folds, random_state=seed)
-    return ensemble.fit(X, y, sample_weight=np.pad(weights, padding), groups=np.pad(labelled.groups, padding))
+    return ensemble.fit(X, y, label_weight=np.pad(weights, padding), groups=np.pad(labelled.groups, padding))
 
 
 def learners() -> list[tuple[str, BaseEstimator]]:

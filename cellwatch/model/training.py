@@ -23,7 +23,7 @@ from cellwatch.model.views import Views
 from cellwatch.plant.indicators import INDICATOR_NAMES
 from cellwatch.plant.states import STATES
 
-CLEAR_MARGIN = 0.05  # by which the interval must clear chance for a trial to end
+CLEAR_MARGIN = 0.03  # by which the interval must clear chance for a trial to end
 _TAUGHT_ROWS = 6000
 _STALE = 7 * DAY  # a refusal keeps the serving model only while it has seen readings this recent
 
@@ -80,10 +80,15 @@ def train_on(examples: Examples, method: Method, seed: int, serving: Lineage | N
 def _packed(
     views: Views, past: np.ndarray, taught: np.ndarray, labelled: Labelled, lineage: Lineage, seed: int
 ) -> Model:
-    network, judge = distil(views(past[: len(taught)]), taught, seed), learning.fit_judge(labelled)
+    network = distil(views(past[: len(taught)]), taught, seed)
     leaning = reliance(lambda rows: network(views(rows)), views, past[:1000])
     doubts = Doubts.learn(past, views.typical, leaning)
-    return Model(views, network, doubts, Knowledge(judge.coef_, judge.covariance_), lineage)
+    return Model(views, network, doubts, knowledge_of(labelled), lineage)
+
+
+def knowledge_of(labelled: Labelled) -> Knowledge:
+    judge = learning.fit_judge(labelled)
+    return Knowledge(judge.coef_, judge.covariance_)
 
 
 def _fingerprint(method: Method, labels: pd.DataFrame) -> str:
