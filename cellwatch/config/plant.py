@@ -24,7 +24,7 @@ def _are_limits(ranges: dict[str, tuple[float, float]]) -> dict[str, tuple[float
     return ranges
 
 
-def _is_a_zone(name: str) -> str:
+def check_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
@@ -33,7 +33,7 @@ def _is_a_zone(name: str) -> str:
     return name
 
 
-ZoneName = Annotated[str, AfterValidator(_is_a_zone)]
+ZoneName = Annotated[str, AfterValidator(check_zone)]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Ranges = Annotated[dict[str, tuple[float, float]], AfterValidator(_are_limits)]
 

@@ -6,24 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cellwatch.language import N_
 from cellwatch.plant.calendar import Calendar
 from cellwatch.sources.text import as_text
 
 REASONS = {
-    "zero": "0 means that it was not measured",
-    "impossible": "no cell can have this value",
-    "not_a_number": "not a number",
-    "ambiguous_number": "the comma may mark decimals or thousands",
-    "bad_quality": "the historian marks its quality as bad",
-    "unknown_stage": "not a known life stage",
-    "repeated": "another row has the same cell and time, and wins",
-    "early": "more than a day ahead; it waits until it is due",
-    "no_cell": "no cell, or a name that is too long",
-    "no_time": "no time, or not a readable one",
-    "extra_values": "more values than the header has columns",
-    "not_a_label": "a label is H, F or L",
-    "future_label": "a label cannot be in the future",
-    "too_long": "the text is too long",
+    "zero": N_("0 means that it was not measured"),
+    "impossible": N_("no cell can have this value"),
+    "not_a_number": N_("not a number"),
+    "ambiguous_number": N_("the comma may mark decimals or thousands"),
+    "bad_quality": N_("the historian marks its quality as bad"),
+    "unknown_stage": N_("not a known life stage"),
+    "repeated": N_("another row has the same cell and time, and wins"),
+    "early": N_("more than a day ahead; it waits until it is due"),
+    "no_cell": N_("no cell, or a name that is too long"),
+    "no_time": N_("no time, or not a readable one"),
+    "extra_values": N_("more values than the header has columns"),
+    "not_a_label": N_("a label is H, F or L"),
+    "future_label": N_("a label cannot be in the future"),
+    "too_long": N_("the text is too long"),
 }
 LISTED_PER_DAY = {"zero": 5, "bad_quality": 20}  # routine in many plants, and all alike
 OTHERS_LISTED_PER_DAY = 500

@@ -16,6 +16,7 @@ AMBIGUOUS = np.inf
 CONVERTED_DECIMALS = 9  # 23.3 cm is 233 mm, and not a hair outside a limit
 
 _NUMBER = re.compile(r"'?(?P<digits>[-+]?[\d.,' ’]*\d[.,]?(?:e[-+]?\d+)?) ?(?P<unit>[^\d]*)")
+_SIMPLE = re.compile(r"\d+(?:\.(?:\d\d?|\d{4,}))?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?P<mark>[.,' ’])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
 
@@ -45,6 +46,8 @@ def _as_they_are(values: pd.Series) -> np.ndarray | None:
 
 
 def _read(value: Any, indicator: Indicator, factor: float, decimal_mark: str | None) -> float:
+    if isinstance(value, float) or (isinstance(value, str) and _SIMPLE.fullmatch(value)):
+        return _converted(value, factor)
     if (text := plain(value)) in BLANKS:
         return np.nan
     if not (parts := _NUMBER.fullmatch(text)):
@@ -69,7 +72,7 @@ def _fraction_or_thousands(digits: str, indicator: Indicator, factor: float, dec
     return thousands if decimal_mark or not least <= fraction <= most else AMBIGUOUS
 
 
-def _converted(digits: str, factor: float) -> float:
+def _converted(digits: str | float, factor: float) -> float:
     try:
         number = float(digits) if factor == 1 else round(float(digits) * factor, CONVERTED_DECIMALS)
     except ValueError:

@@ -76,6 +76,10 @@ def load(
     return values.drop(columns="source")
 
 
+def keys(db: Connection, of_cells: Sequence[str]) -> pd.DataFrame:
+    return read_frame(db, select(*source_values.c[*KEY]).where(source_values.c.cell.in_(of_cells)).distinct())
+
+
 def within(
     table: Table, of_cells: Sequence[str], since: datetime | None, until: datetime | None
 ) -> Iterator[ColumnElement[bool]]:
