@@ -59,8 +59,8 @@ def ago(moment: datetime | float | None) -> str:
     return _("just now") if utc_now() - _instant(moment) < timedelta(minutes=1) else _("%(age)s ago", age=age(moment))
 
 
-def lasted(since: datetime | float) -> str:
-    return visits.lasted(_instant(since), utc_now())
+def lasted(since: datetime | float, until: datetime | None = None) -> str:
+    return visits.lasted(_instant(since), until or utc_now())
 
 
 def percent(share: float | None, decimals: int = 0) -> str:

@@ -139,13 +139,15 @@ def _page(typed: dict[str, str], error: str | None = None) -> str:
         own = labels.lately_entered_by(db, current_user.name)
         saved = labels.get(db, saved_id)
         newest = saved and labels.newest_like(db, saved)
+    chosen = typed["cell"] if typed["cell"] in cells else ""
     return render_template(
         "labelling/new.html",
         typed={"request_key": secrets.token_hex(16)} | {name: text for name, text in typed.items() if text},
         error=error,
         cells=cells,
         round=todays_round,
-        following=_following(todays_round, typed["cell"]),
+        chosen=chosen,
+        following=_following(todays_round, chosen),
         saved=saved if saved and saved.entered_by == current_user.name else None,
         is_undone=newest != saved,
         recent=own[:RECENT_LABELS],

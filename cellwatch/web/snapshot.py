@@ -48,6 +48,13 @@ class Snapshot:
         return visit_list(self.statuses, self.now, self.alarming, self.on_trial, self.layout)
 
     @cached_property
+    def last_known_visits(self) -> list[Visit]:
+        """While readings are stale, the list as it stood when the last of them came."""
+        if not self.is_mostly_stale or not self.newest:
+            return []
+        return visit_list(self.statuses, self.newest, self.alarming, self.on_trial, self.layout)
+
+    @cached_property
     def shared_breaches(self) -> list[SharedBreach]:
         return shared_breaches(self.statuses, self.now, self.layout)
 

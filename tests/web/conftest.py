@@ -1,13 +1,19 @@
 """Signed-in clients. `viewer`, `operator`, `engineer` and `admin` are named after their roles, and share `service`."""
 
 import pytest
+from jinja2 import FileSystemBytecodeCache
 
 from cellwatch.web.app import create_app
 from tests.web.support import SignedInClient, ensure_user
 
 
+@pytest.fixture(scope="session")
+def compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+
+
 @pytest.fixture
-def app_of():
+def app_of(compiled_templates):
     """Gives a service's app, which lets exceptions through."""
     apps = {}
 
@@ -15,6 +21,7 @@ def app_of():
         if id(service) not in apps:
             apps[id(service)] = create_app(service)
             apps[id(service)].testing = True
+            apps[id(service)].jinja_env.bytecode_cache = compiled_templates
         return apps[id(service)]
 
     return app

@@ -44,7 +44,6 @@
   }
 
   async function send() {
-    clearTimeout(retry);
     firstSent ??= Date.now();
     keepDraft();
     save.disabled = true;
@@ -63,11 +62,22 @@
     retry = setTimeout(send, RETRY_SECONDS * 1000);
   }
 
-  form.addEventListener("input", keepDraft);
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
+  // A retry must not send a note that is half rewritten.
+  function changed() {
+    keepDraft();
+    if (retry) say("restored");
+    stopRetrying();
+  }
+
+  function stopRetrying() {
     clearTimeout(retry);
     retry = null;
+  }
+
+  form.addEventListener("input", changed);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    stopRetrying();
     if (!save.disabled) send();
   });
   window.addEventListener("pageshow", () => (save.disabled = false));
@@ -75,7 +85,7 @@
     button.hidden = false;
     button.addEventListener("click", () => {
       form.elements.operator.value = button.dataset.operator;
-      keepDraft();
+      changed();
     });
   }
   if (document.getElementById("refused").hidden) restoreDraft();
