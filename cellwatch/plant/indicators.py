@@ -81,3 +81,6 @@ INDICATORS = {
 }  # fmt: skip
 
 INDICATOR_NAMES = list(INDICATORS)
+SHOWN_ORDER = sorted(
+    INDICATORS, key=lambda name: (name != "temperature", name != "molecular_ratio", not INDICATORS[name].by_hand)
+)
