@@ -5,13 +5,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-from cellwatch.errors import CellwatchError
+from typing import Any, Protocol
 
 LANGUAGES = {"en": "English", "zh": "中文"}
 
 spoken: ContextVar[str] = ContextVar("language", default="en")
+
+
+class Templated(Protocol):
+    template: str
+    values: dict[str, Any]
 
 
 @contextmanager
@@ -43,7 +46,7 @@ def N_(message: str) -> str:
     return message
 
 
-def explain(error: CellwatchError) -> str:
+def explain(error: Templated) -> str:
     return gettext(error.template, **error.values)
 
 

@@ -24,13 +24,14 @@ CONDITION_NAMES = {
 
 
 def init_app(app: Flask) -> None:
-    of_plant = (words.indicator_name, words.number, words.amount, words.duration, words.room_name, words.section_name)
-    for function in (*of_plant, words.listing, local_time, local_date, form_time, age, ago, percent, thousands):
-        app.add_template_filter(function)
-    for function in (condition_name, tone, explain, lasted, visits.describe_flag, visits.describe_reason):
-        app.add_template_filter(function)
-    for function in (words.limits, wording, service, url_with, navigation.menu, navigation.current_link):
-        app.add_template_global(function)
+    app.jinja_env.filters.update(
+        _by_name(words.indicator_name, words.number, words.amount, words.duration, words.listing)
+        | _by_name(words.room_name, words.section_name, visits.describe_flag, visits.describe_reason, explain)
+        | _by_name(local_time, local_date, form_time, age, ago, lasted, percent, thousands, condition_name, tone)
+    )
+    app.jinja_env.globals.update(
+        _by_name(words.limits, wording, service, url_with, navigation.menu, navigation.current_link)
+    )
     app.jinja_env.globals.update(STATES=STATES, now=utc_now)
 
 
@@ -90,3 +91,7 @@ def url_with(**changes: Any) -> str:
 
 def _instant(moment: Any) -> datetime:
     return moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
+
+
+def _by_name(*functions: Any) -> dict[str, Any]:
+    return {function.__name__: function for function in functions}

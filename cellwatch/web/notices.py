@@ -35,7 +35,9 @@ def faults(db: Connection) -> Iterator[Notice]:
     yield from _idle_worker(db, [run for run in finished.values() if run])
     if (sync := finished["sync"]) and sync.outcome == "failed":
         good = runs.last(db, "sync", "succeeded")
-        text = _("New readings may be missing. Last read in full: %(when)s.", when=ago(good and good.finished_at))
+        text = _(
+            "New readings may be missing. Last read in full: %(when)s.", when=ago(good.finished_at if good else None)
+        )
         yield Notice("error", _("The historian cannot be read."), text)
     if (score := finished["score"]) and score.outcome == "failed":
         yield Notice("error", _("Scoring has failed."), _("New readings get no state. Ranges are still checked."))
