@@ -1,13 +1,17 @@
-"""Telling a wrong unit or column from the values that it gives."""
+"""Telling what a source is like, such as its units, from the values that it gives."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
+from cellwatch.plant.calendar import Calendar
 from cellwatch.plant.indicators import INDICATORS, Indicator
 
 SAMPLE_VALUES = 5000
+LEAST_LIKELY_MILLIVOLTS = 0.2
+FREQUENT = timedelta(hours=2)  # closer samples than this are not readings of a day or a shift
 
 
 def measured(chunks: Sequence[pd.DataFrame], name: str) -> np.ndarray:
@@ -17,17 +21,19 @@ def measured(chunks: Sequence[pd.DataFrame], name: str) -> np.ndarray:
     return values[~np.isnan(values) & (values != 0)]
 
 
-def share_possible(values: np.ndarray, indicator: Indicator) -> float:
+def is_misread(values: np.ndarray, indicator: Indicator) -> bool:
+    """Most are impossible, or are the thousandths that millivolts become when they are kept in volts."""
     least, most = indicator.possible
-    return float(((values >= least) & (values <= most)).mean()) if len(values) else 1.0
+    likely = (values >= (LEAST_LIKELY_MILLIVOLTS if indicator.unit == "mV" else least)) & (values <= most)
+    return len(values) > 0 and likely.mean() < 0.5
 
 
 def better_unit(values: np.ndarray, indicator: Indicator, unit: str | None = None) -> str | None:
     """The unit in which most values are possible, if they are not in `unit`, from which they were converted."""
-    if share_possible(values, indicator) >= 0.5:
+    if not is_misread(values, indicator):
         return None
     as_given = values / indicator.factors[unit or indicator.unit]
-    fitting = (name for name, factor in indicator.factors.items() if share_possible(as_given * factor, indicator) > 0.5)
+    fitting = (name for name, factor in indicator.factors.items() if not is_misread(as_given * factor, indicator))
     return next(fitting, None)
 
 
@@ -35,11 +41,24 @@ def unit_advice(chunks: Sequence[pd.DataFrame], units: Mapping[str, str]) -> dic
     """A sentence for each indicator of a historian that is mostly impossible."""
     advice = {}
     for name, indicator in INDICATORS.items():
-        if share_possible(values := measured(chunks, name), indicator) < 0.5:
-            unit, (least, most) = better_unit(values, indicator, units.get(name)), indicator.possible
-            cure = (
-                "Is it the right column?" if unit is None else f'Its unit seems to be: units = {{ {name} = "{unit}" }}.'
-            )
+        if is_misread(values := measured(chunks, name), indicator):
+            unit = better_unit(values, indicator, units.get(name))
+            cure = "Is it the right column?" if unit is None else f'Try units = {{ {name} = "{unit}" }}.'
             typical = f"{np.median(values):g} {indicator.unit}".strip()
-            advice[name] = f"Most values of {name} are impossible (about {typical}, not {least:g} to {most:g}). {cure}"
+            advice[name] = f"Most values of {name} are about {typical}, which no cell has. {cure}"
     return advice
+
+
+def usual_interval(keys: pd.DataFrame) -> timedelta | None:
+    in_order = keys[["cell", "time"]].drop_duplicates().sort_values("time")
+    interval = in_order.groupby("cell", observed=True)["time"].diff().median()
+    return None if pd.isna(interval) else interval
+
+
+def is_frequent(keys: pd.DataFrame) -> bool:
+    return (usual_interval(keys) or timedelta.max) <= FREQUENT
+
+
+def is_all_midnight(times: pd.Series, calendar: Calendar) -> bool:
+    wall = calendar.to_wall(times)
+    return bool((wall == wall.dt.floor("D")).all())

@@ -18,6 +18,7 @@ from cellwatch.errors import CellwatchError, describe
 
 CHUNK_ROWS = 50_000
 CONNECT_SECONDS = 15
+SECRET_OPTIONS = ("password", "passwd", "pwd", "odbc_connect")
 EXTRAS = {"postgresql": "postgresql", "mysql": "mysql", "mariadb": "mysql", "mssql": "sqlserver", "oracle": "oracle"}
 
 T = TypeVar("T")
@@ -64,7 +65,7 @@ def connected(database: Database, patience: float) -> Iterator[Session]:
 def explain(error: BaseException, database: Database) -> str:
     """Some drivers quote their connection string."""
     message, address = describe(error), database.address
-    options = [value for key, value in address.query.items() if key.lower() in ("password", "pwd", "odbc_connect")]
+    options = [value for key, value in address.query.items() if key.lower() in SECRET_OPTIONS]
     for secret in filter(None, (address.password, *options)):
         message = message.replace(str(secret), "***")
     return message
