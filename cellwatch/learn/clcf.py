@@ -61,7 +61,8 @@ class CLCF(BaseEstimator):
     threshold : out of fold, a label is rejected when its probability of being right is below this.
     mistakes : a matrix in the order of `classes_`, whose row i says where wrong labels of true class i go. None
         spreads them evenly.
-    protect_classes : leave classes of up to five rows alone, and keep at least half of every other.
+    protect_classes : leave alone a class of up to five rows, or one that would lose every row, and keep at least
+        half of every other.
     cv : the number of folds.
 
     Attributes
@@ -110,7 +111,6 @@ class CLCF(BaseEstimator):
         groups: ArrayLike | None = None,
         trusted: ArrayLike | None = None,
         label_weight: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Judges each label. Rows of one group share a fold, and a row that is True in `trusted` is always kept."""
         self._check_settings()
@@ -122,7 +122,7 @@ class CLCF(BaseEstimator):
         rows = Rows(
             features[labelled],
             codes[labelled],
-            labelled_weights(label_weight if sample_weight is None else sample_weight, labelled),
+            labelled_weights(label_weight, labelled),
         )
         annotator, names = pd.factorize(_column(annotators, labelled, "all"), use_na_sentinel=False)
         group = None if groups is None else np.asarray(groups)[labelled]
@@ -139,10 +139,9 @@ class CLCF(BaseEstimator):
         groups: ArrayLike | None = None,
         trusted: ArrayLike | None = None,
         label_weight: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
     ) -> tuple[Any, Any]:
         """The cleaned `X` and `y`. A DataFrame or Series stays one, with its index."""
-        self.fit(X, y, annotators, groups, trusted, label_weight, sample_weight)
+        self.fit(X, y, annotators, groups, trusted, label_weight)
         labels = y.copy() if isinstance(y, pd.Series) else column_or_1d(y).copy()
         relabelled = self.verdicts_ == "relabelled"
         labels[relabelled] = self.proposed_labels_[relabelled]
@@ -161,7 +160,7 @@ class CLCF(BaseEstimator):
             )
         else:
             posteriors, reasons, rejected = self._judge_by_clusters(rows, trusted, rng)
-        spared = rejected & _protected(rows.y, posteriors) & self.protect_classes
+        spared = rejected & _protected(rows.y, posteriors, rejected) & self.protect_classes
         return posteriors, np.select([trusted, spared], ["trusted", "rare_class"], reasons), rejected & ~spared
 
     def _evidence(self, rows: Rows, features: Floats, groups: ArrayLike | None, rng: np.random.RandomState) -> Floats:
@@ -207,7 +206,7 @@ class CLCF(BaseEstimator):
 
     def _filters(self, n_rows: int) -> Learners:
         if self.filter is None:
-            return filter_learners() if self.n_clusters is None else [("svm", FILTERS["svm"](n_rows))]
+            return filter_learners() if self.n_clusters is None else [("svm", SVC())]
         if isinstance(self.filter, str):
             return [(self.filter, FILTERS[self.filter](n_rows))]
         return self.filter if isinstance(self.filter, list | tuple) else [("filter", self.filter)]
@@ -256,11 +255,11 @@ def cluster_minorities(clusters: Indices, y: Indices) -> Mask:
     return counts[clusters, y] < counts.max(axis=1)[clusters]
 
 
-def _protected(y: Indices, posteriors: Floats) -> Mask:
-    """Every row of a rare class, and the likelier half of each other class."""
+def _protected(y: Indices, posteriors: Floats, rejected: Mask) -> Mask:
+    """Every row of a class that is rare or never recognised, and the likelier half of each other class."""
     right = pd.Series(_of_given(posteriors, y)).groupby(y)
-    size = right.transform("size")
-    return ((size <= RARE_CLASS_ROWS) | (right.rank(method="first") > size // 2)).to_numpy()
+    size, unrecognised = right.transform("size"), pd.Series(rejected).groupby(y).transform("all")
+    return ((size <= RARE_CLASS_ROWS) | unrecognised | (right.rank(method="first") > size // 2)).to_numpy()
 
 
 def _of_given(posteriors: Floats, y: Indices) -> Floats:

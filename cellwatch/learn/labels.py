@@ -51,13 +51,13 @@ def _check_classes(classes: NDArray[Any], min_classes: int, has_marker: bool) ->
         raise ValueError(f"The labelled rows hold {len(classes)} class(es), and at least {min_classes} are needed.")
 
 
-def labelled_weights(sample_weight: ArrayLike | None, labelled: NDArray[np.bool_]) -> NDArray[np.float64]:
+def labelled_weights(label_weight: ArrayLike | None, labelled: NDArray[np.bool_]) -> NDArray[np.float64]:
     """The labelled rows' weights, with mean 1."""
-    if sample_weight is None:
+    if label_weight is None:
         return np.ones(labelled.sum())
-    weights = checked_weights(sample_weight, len(labelled))[labelled]
+    weights = checked_weights(label_weight, len(labelled))[labelled]
     if not weights.any():
-        raise ValueError("sample_weight is zero for every labelled row.")
+        raise ValueError("label_weight is zero for every labelled row.")
     return weights / weights.mean()
 
 

@@ -1,6 +1,6 @@
 """SSNEL: semi-supervised neighbour ensemble learning."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar, gen_batches
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from cellwatch.learn.committee import (
@@ -72,7 +73,7 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
     veto : drop a pseudo-label that the whole ensemble disputes, or that is in the least sure quarter of its class.
     students : the learners that learn from pseudo-labels besides the co-trainers. The rest keep to given labels.
     weighting : "fit" weighs members by their out-of-fold fit, "equal" does not.
-    class_weight : "balanced" makes `predict` allow for rare classes. Probabilities stay calibrated.
+    class_weight : "balanced", or a weight by class, which tilts `predict` alone. Probabilities stay calibrated.
     cv : the number of folds.
 
     Attributes
@@ -105,7 +106,7 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         veto: bool = True,
         students: tuple[str, ...] = STUDENTS,
         weighting: str = "fit",
-        class_weight: str | None = None,
+        class_weight: str | dict[Any, float] | None = None,
         cv: int = 5,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -133,7 +134,6 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         y: ArrayLike,
         label_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """`label_weight` says how much each label counts against the others. Rows of one group share a fold."""
         self._check_settings()
@@ -146,7 +146,7 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         rows = Rows(
             features[labelled],
             codes[labelled],
-            labelled_weights(label_weight if sample_weight is None else sample_weight, labelled),
+            labelled_weights(label_weight, labelled),
         )
         folds = assign_folds(rows.y, None if groups is None else np.asarray(groups)[labelled], self.cv, rng)
         learners = surveyed(default_learners() if self.learners is None else self.learners, features, rng)
@@ -162,7 +162,7 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         proba = self.predict_proba(X)
-        return self.classes_[np.argmax(proba / self.class_shares_ if self.class_weight else proba, axis=1)]
+        return self.classes_[np.argmax(proba * self.class_weight_, axis=1)]
 
     def _train(self, learners: Learners, rows: Rows, folds: Indices, features: Floats, waiting: Indices) -> None:
         committee = Committee.fit(learners, rows, len(self.classes_))
@@ -172,13 +172,13 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         self.rounds_: list[Round] = []
         for chosen in batches:
             batch, trial, loss = features[chosen], judged, None
-            winner, nearness = teaching.winner(committee, batch)
+            winner, (delta1, delta2) = teaching.winner(committee, batch)
             lesson, kept = teaching.lesson(committee, judged.pool, winner, batch)
             if self.check_rounds:
                 trial = self._judge(teaching.rehearse(judged.committees, judged.pool, winner, batch), rows, folds)
                 loss = trial.loss
             accepted = loss is None or loss < judged.loss
-            self.rounds_.append(Round(winner, *astuple(nearness), len(batch), len(lesson), accepted, loss))
+            self.rounds_.append(Round(winner, delta1, delta2, len(batch), len(lesson), accepted, loss))
             if not accepted:
                 self.stop_reason_ = "no_gain"
                 break
@@ -209,7 +209,7 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         self.estimators_, self.pool_, self.oof_proba_ = committee.members, judged.pool, judged.proba
         shares = judged.pool.weights / (judged.pool.weights.sum() or 1)
         self.weights_ = dict(zip(committee.members, shares.tolist(), strict=True))
-        self.class_shares_ = np.average(judged.proba, axis=0, weights=rows.weights)
+        self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_[rows.y])
 
     def _check_settings(self) -> None:
         check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
@@ -218,8 +218,6 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         check_scalar(self.max_rounds or 0, "max_rounds", Integral, min_val=0)
         if self.weighting not in ("fit", "equal"):
             raise ValueError(f"weighting must be 'fit' or 'equal', not {self.weighting!r}.")
-        if self.class_weight not in (None, "balanced"):
-            raise ValueError(f"class_weight must be None or 'balanced', not {self.class_weight!r}.")
         if self.learners is not None and not 0 < len(dict(self.learners)) == len(self.learners):
             raise ValueError("learners must be one or more (name, classifier) pairs, each with its own name.")
 

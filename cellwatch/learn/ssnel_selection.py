@@ -1,6 +1,6 @@
 """How SSNEL chooses pseudo-labels: DSSA picks a learner's labels for a batch, and SPDA picks rows among them."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,7 @@ from sklearn.base import BaseEstimator
 from cellwatch.learn.committee import Floats, Indices, Rows, fit_learner
 
 
-@dataclass(frozen=True)
-class Nearness:
+class Nearness(NamedTuple):
     """DSSA's measures of one learner's pseudo-labels."""
 
     delta1: float
