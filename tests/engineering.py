@@ -3,14 +3,17 @@
 from datetime import timedelta
 
 import pandas as pd
+import time_machine
 
+from cellwatch.jobs.labelling import record_label
 from cellwatch.jobs.refresh import refresh
 from cellwatch.plant.alerts import Alert
+from cellwatch.plant.labels import Label
 from cellwatch.plant.layout import Scope
 from cellwatch.store import alerts, models, states
 from cellwatch.store.frames import insert_frame
 from cellwatch.store.tables import utc_now
-from tests.support import today
+from tests.support import daily_readings, load, today
 
 
 def ago(days):
@@ -53,3 +56,36 @@ def raise_alert(service, cell, done=None):
             alerts.update(db, [alert_id], acknowledged_at=now, handled_by="zhao", note=done)
             alerts.record(db, [alert_id], "acknowledged", "zhao", done)
     return alert_id
+
+
+def figures(macro_f1, **others):
+    return {
+        "macro_f1": macro_f1,
+        "macro_f1_interval": [macro_f1 - 0.05, macro_f1 + 0.05],
+        "chance": 1 / 3,
+        "accuracy": 0.7,
+        "confusion": [[8, 2, 0], [5, 40, 5], [0, 0, 0]],
+        "labels": 60,
+        "rejected": 2,
+        "gate": {"new": 0, "held_back": 0, "outdated": 0, "plant_changed": False, "loss": None, "noise": None},
+        "operators": {"zhao": {"labels": 12, "agreement": 0.58, "rejected": 2}},
+        "random_picks": None,
+        "superheat": None,
+        "reliance": {"temperature": 0.8, "metal_level": 0.2},
+    } | others
+
+
+def busy_plant(service):
+    """A plant with something on every engineer's page. Returns the ids of its two doubted labels, 1101's first."""
+    load(service, daily_readings(["1101", "1102", "1201"], days=12, temperature=[921, 922, 925] * 12))
+    load(service, daily_readings(["1202"], days=4, end=ago(8)))
+    given = [Label(cell, ago(days), "F", "zhao", "dark crust", 9) for cell in ("1101", "1102") for days in range(6)]
+    ids = [record_label(service, label) for label in given]
+    doubted = [ids[2], ids[8]]
+    verdicts = [(n, "removed", "L", "contradicted") if n in doubted else (n, "kept", "F", "agrees") for n in ids]
+    add_version(service, figures=figures(0.71))
+    add_version(service, verdicts, figures=figures(0.62))
+    give_states(service, {"1101": "FFFFFFLL", "1102": "FLLLLLLL", "1201": "FHfLLLFF"})
+    with time_machine.travel(ago(1) + timedelta(hours=9)):
+        raise_alert(service, "1101", done="=1+1 anode 7 changed")
+    return doubted

@@ -14,7 +14,7 @@ from cellwatch.jobs.labelling import EARLIEST
 from cellwatch.jobs.refresh import refresh
 from cellwatch.jobs.scopes import cells_in, check_dates
 from cellwatch.jobs.service import Service
-from cellwatch.plant.indicators import INDICATOR_NAMES, INDICATORS
+from cellwatch.plant.indicators import INDICATORS, SHOWN_ORDER
 from cellwatch.plant.layout import Scope, natural_order
 from cellwatch.plant.potline import Potline
 from cellwatch.plant.ranges import Range, fit_limits, is_enough, is_outside
@@ -176,7 +176,7 @@ def _has_held(entry: Range) -> bool:
 
 
 def _order(entry: Range) -> tuple[object, ...]:
-    return INDICATOR_NAMES.index(entry.indicator), entry.stage, entry.scope.depth, natural_order(entry.scope.name)
+    return SHOWN_ORDER.index(entry.indicator), entry.stage, entry.scope.depth, natural_order(entry.scope.name)
 
 
 def _record(db: Connection, who: str, action: str, entry: Range, **more: object) -> None:

@@ -12,7 +12,7 @@ from cellwatch.jobs.history import load_potline
 from cellwatch.jobs.scopes import cells_in
 from cellwatch.jobs.service import Service
 from cellwatch.plant.alerts import Alert
-from cellwatch.plant.indicators import INDICATOR_NAMES
+from cellwatch.plant.indicators import SHOWN_ORDER
 from cellwatch.plant.layout import Layout, Scope, natural_order
 from cellwatch.plant.life import Event
 from cellwatch.plant.periods import Period
@@ -60,9 +60,9 @@ class Report:
 
     @property
     def indicators(self) -> list[str]:
-        """Those with a trend to show, the temperature first."""
-        lines = {name: [day for each in self.sections for day in each.trends.get(name, [])] for name in INDICATOR_NAMES}
-        return [name for name in reversed(lines) if any(day and not isnan(day) for day in lines[name])]
+        """Those with a trend to show."""
+        lines = {name: [day for each in self.sections for day in each.trends.get(name, [])] for name in SHOWN_ORDER}
+        return [name for name in lines if any(day and not isnan(day) for day in lines[name])]
 
 
 def make_report(service: Service, period: Period, scope: Scope = Scope()) -> Report:

@@ -11,7 +11,7 @@ from cellwatch.errors import CellwatchError
 from cellwatch.jobs.history import load_potline
 from cellwatch.jobs.labelling import record_label
 from cellwatch.jobs.service import Service
-from cellwatch.plant.indicators import INDICATOR_NAMES
+from cellwatch.plant.indicators import SHOWN_ORDER
 from cellwatch.plant.labels import Label
 from cellwatch.plant.states import STATES, State
 from cellwatch.store import labels, readings, review
@@ -58,14 +58,14 @@ def cases(service: Service, db: Connection, chosen: pd.DataFrame) -> list[Case]:
         return []
     potline, rows = load_potline(service, db), _records(chosen)
     around = potline.annotate(pd.concat((_readings_around(db, row) for row in rows), ignore_index=True))
-    sides = pd.DataFrame(0, index=around.index, columns=INDICATOR_NAMES)
+    sides = pd.DataFrame(0, index=around.index, columns=SHOWN_ORDER)
     for name in potline.ranged_indicators:
         limits = potline.limits(around, name)
         sides[name] = (around[name] > limits["upper"]).astype(int) - (around[name] < limits["lower"])
     return [_case(db, row, around[around["label_id"] == row["id"]], sides) for row in rows]
 
 
-def settle(service: Service, label_id: int, state: State | None, who: str) -> None:
+def settle(service: Service, label_id: int, state: State | None, who: str) -> Label:
     """Confirms, corrects or (with None) withdraws a label. The new row is the record of who did so, and when."""
     with service.store.read() as db:
         seen = labels.get(db, label_id)
@@ -76,6 +76,7 @@ def settle(service: Service, label_id: int, state: State | None, who: str) -> No
     if newest and newest.id != label_id and (newest.label, newest.confirmed_by) != (state, who):
         raise CellwatchError("This label has changed since the page was opened. Look at it again.")
     record_label(service, word)
+    return word
 
 
 def agreements(db: Connection) -> list[Agreement]:
@@ -110,7 +111,7 @@ def _case(db: Connection, label: dict[str, Any], around: pd.DataFrame, sides: pd
     times, sides = around["time"].tolist(), sides.loc[around.index]
     values = {
         name: [Value(None if pd.isna(value) else value, side) for value, side in zip(column, sides[name], strict=True)]
-        for name in reversed(INDICATOR_NAMES)
+        for name in SHOWN_ORDER
         if (column := around[name]).notna().any()
     }
     others = labels.in_force(db, [label["cell"]], label["time"] - CONTEXT_SPAN, label["time"] + CONTEXT_SPAN)

@@ -15,7 +15,12 @@ from cellwatch.web.engineering.changes import EVENT_NAMES
 from cellwatch.web.engineering.forms import scope_name
 from cellwatch.web.formats import CONDITION_NAMES, local_time
 
-_COURSES = {"new": N_("New"), "chronic": N_("Chronic"), "continuing": N_("Continuing"), "recovered": N_("Recovered")}
+_COURSES = {
+    "new": N_("New alarm"),
+    "chronic": N_("Chronic alarm"),
+    "continuing": N_("Continuing alarm"),
+    "recovered": N_("Recovered"),
+}
 
 
 def title(report: Report) -> str:
@@ -90,8 +95,8 @@ def cautions(report: Report) -> Iterator[str]:
         yield _("This period is not over yet.")
     if report.unread_cells:
         yield ngettext(
-            "%(num)s cell has no reading from this period, and stands as it was last seen.",
-            "%(num)s cells have no reading from this period, and stand as they were last seen.",
+            "%(num)s cell has no reading from this period. Its last state stands while that is fresh.",
+            "%(num)s cells have no reading from this period. Their last states stand while those are fresh.",
             report.unread_cells,
         )
     if report.on_trial:

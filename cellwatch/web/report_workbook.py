@@ -1,7 +1,7 @@
 """The report as an Excel workbook, a sheet for each of its parts."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 from io import BytesIO
 from typing import Any
 
@@ -14,6 +14,7 @@ from cellwatch.plant import alert_words, words
 from cellwatch.plant.alerts import Alert
 from cellwatch.plant.states import STATES
 from cellwatch.plant.week import COURSES, DAYS
+from cellwatch.sources.writing import write_workbook
 from cellwatch.web import report_words
 from cellwatch.web.context import service, wording
 from cellwatch.web.formats import condition_name, local_time
@@ -31,17 +32,9 @@ def workbook(report: Report) -> BytesIO:
         _("What was done"): _deeds(report),
     }
     file = BytesIO()
-    _write(file, {name: pd.DataFrame(list(rows) or {_("None"): []}) for name, rows in parts.items()})
+    write_workbook(file, {name: [pd.DataFrame(list(rows) or {_("None"): []})] for name, rows in parts.items()})
     file.seek(0)
     return file
-
-
-def _write(file: BytesIO, sheets: dict[str, pd.DataFrame]) -> None:
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    with pd.ExcelWriter(file, engine="xlsxwriter", engine_kwargs={"options": options}) as book:
-        for name, rows in sheets.items():
-            rows.to_excel(book, sheet_name=name, index=False, freeze_panes=(1, 0))
-            book.sheets[name].autofit()
 
 
 def _about(report: Report) -> Iterator[Row]:
@@ -82,7 +75,7 @@ def _cells(report: Report) -> Iterator[Row]:
 def _open_alerts(report: Report) -> Iterator[Row]:
     for place, section in _named(report, _("Whole plant"), report.general):
         for alert in section.open_alerts:
-            shown = {_("Since"): _wall(alert.since), _("Standing"): report_words.standing(alert, report)}
+            shown = {_("Since"): local_time(alert.since), _("Standing"): report_words.standing(alert, report)}
             yield place | _alert(alert) | shown | {_("Note"): alert.note}
 
 
@@ -90,7 +83,7 @@ def _deeds(report: Report) -> Iterator[Row]:
     for place, section in _named(report, _("Whole plant"), report.general):
         for deed in section.deeds:
             step = deed.step
-            done = {_("Time"): _wall(step.time), _("Who"): step.who, _("Action"): alert_words.action(step.action)}
+            done = {_("Time"): local_time(step.time), _("Who"): step.who, _("Action"): alert_words.action(step.action)}
             yield place | _alert(deed.alert) | done | {_("Note"): step.note, _("Outcome"): report_words.outcome(deed)}
 
 
@@ -105,8 +98,3 @@ def _alert(alert: Alert) -> Row:
 
 def _condition(condition: str) -> str:
     return f"{condition} {condition_name(condition)}" if condition in STATES else condition_name(condition)
-
-
-def _wall(moment: datetime) -> datetime:
-    """Excel knows no zones."""
-    return moment.astimezone(service().config.plant.zone).replace(tzinfo=None)

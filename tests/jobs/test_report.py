@@ -90,7 +90,7 @@ def test_trends_are_daily_medians_of_running_cells_with_gaps_left_open(new_servi
     trends = report.sections[0].trends
     assert (trends["temperature"][4:], trends["effect_count"][-1]) == ([921] * 3, 1)
     assert all(map(isnan, trends["temperature"][:4]))
-    assert report.indicators == ["temperature", "molecular_ratio", "bath_level", "metal_level", "effect_count"]
+    assert report.indicators == ["temperature", "molecular_ratio", "metal_level", "bath_level", "effect_count"]
 
 
 def test_what_was_done_is_followed_to_its_outcome(service):

@@ -1,18 +1,20 @@
 """Labels that cleaning doubts, and each operator's agreement."""
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
+from cellwatch.errors import CellwatchError
 from cellwatch.jobs import review
-from cellwatch.language import N_, _
+from cellwatch.language import N_, _, explain
 from cellwatch.plant.states import STATES
 from cellwatch.store import models
 from cellwatch.store import review as stored
 from cellwatch.web.access import requires
 from cellwatch.web.context import service
 from cellwatch.web.engineering import forms
-from cellwatch.web.engineering.forms import ID, Form, flashing
+from cellwatch.web.engineering.forms import ID, Form
+from cellwatch.web.formats import local_time
 from cellwatch.web.navigation import Link
 
 PAGE = 6
@@ -44,9 +46,13 @@ def cases(settled: bool) -> str:
 @blueprint.post(f"/<{ID}:label_id>")
 @requires("engineer")
 def settle(label_id: int) -> ResponseReturnValue:
-    with flashing(_("Saved. The next training takes your word over cleaning's.")):
+    try:
         word = Form().read("label", forms.one_of([*STATES, "withdraw"]))
-        review.settle(service(), label_id, None if word == "withdraw" else word, current_user.name)
+        label = review.settle(service(), label_id, None if word == "withdraw" else word, current_user.name)
+        shown = {"cell": label.cell, "time": local_time(label.time), "word": label.label or _("Withdrawn")}
+        flash(_("Cell %(cell)s, %(time)s, is settled: %(word)s.", **shown), "success")
+    except CellwatchError as error:
+        flash(explain(error), "error")
     return redirect(
         url_for(".settled" if "settled" in request.args else ".doubted", before=forms.id_argument("before"))
     )

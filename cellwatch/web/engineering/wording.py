@@ -6,7 +6,7 @@ from flask_login import current_user
 
 from cellwatch.jobs.rewording import reword
 from cellwatch.language import LANGUAGES, N_, _, speaking, spoken
-from cellwatch.plant.indicators import INDICATOR_NAMES
+from cellwatch.plant.indicators import SHOWN_ORDER
 from cellwatch.plant.wording import DEFAULTS, MAX_TEXT_LENGTH, MAX_WORD_LENGTH
 from cellwatch.web.access import requires
 from cellwatch.web.context import service, wording
@@ -33,9 +33,7 @@ def edit() -> ResponseReturnValue:
             return redirect(url_for(".edit", written_in=written_in))
     with service().store.read() as db:
         shown = {"written_in": written_in, "defaults": defaults, "changes": changes(db, "wording")}
-    return render_template(
-        "engineering/wording.html", form=form, indicators=INDICATOR_NAMES[::-1], **shown
-    ), form.status
+    return render_template("engineering/wording.html", form=form, indicators=SHOWN_ORDER, **shown), form.status
 
 
 def _edited(form: Form) -> dict[str, str]:
