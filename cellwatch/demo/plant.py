@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,18 @@ import pandas as pd
 from cellwatch.config import load_config
 from cellwatch.demo import historian
 from cellwatch.demo.feed import Feed
-from cellwatch.demo.simulator import Simulation, simulate
+from cellwatch.demo.simulator import simulate
 from cellwatch.errors import CellwatchError
+from cellwatch.jobs import importing
 from cellwatch.jobs.accounts import add_user
 from cellwatch.jobs.alert_handling import acknowledge
 from cellwatch.jobs.runner import run_when_free
 from cellwatch.jobs.service import Service
-from cellwatch.store import alerts, labels
+from cellwatch.sources.files import Options
+from cellwatch.store import alerts
 from cellwatch.store.tables import utc_now
 
-SEED = 0
+SEED = 8
 DAYS_AHEAD = 30
 LABELS_PER_DAY = 4
 ROLES = ("operator", "engineer", "admin")  # each has a user of the same name
@@ -76,7 +79,7 @@ def fill(
     begin("Reading the historian")
     _run(service, "sync")
     begin("Importing the simulated operators' labels")
-    _import_labels(service, folder, simulation, LABELS_PER_DAY * days, today)
+    _import_labels(service, simulation.labels(LABELS_PER_DAY * days, SEED, before=today), reports)
     for step, job in (("Cleaning the labels and training", "train"), ("Scoring", "score"), ("Raising alerts", "alert")):
         begin(step)
         _run(service, job)
@@ -90,10 +93,10 @@ def _run(service: Service, job: str) -> None:
         raise CellwatchError("%(message)s", message=message)
 
 
-def _import_labels(service: Service, folder: Path, simulation: Simulation, count: int, today: pd.Timestamp) -> None:
-    given = simulation.labels(count, SEED, before=today).drop(columns="truth")
-    with service.store.write() as db:
-        labels.append_unseen(db, given)
+def _import_labels(service: Service, given: pd.DataFrame, reports: pd.DataFrame) -> None:
+    of_running_cells = given.drop(columns="truth").merge(reports.loc[reports["stage"] == "running", ["cell", "time"]])
+    content = BytesIO(of_running_cells.to_csv(index=False).encode())
+    importing.read_file(service, "labels", "simulated-labels.csv", content, Options()).store("command")
 
 
 def _acknowledge_the_oldest(service: Service) -> None:

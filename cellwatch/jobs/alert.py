@@ -1,13 +1,13 @@
 """The alert job: bring the alerts in line with the cells and the service, then announce what is new."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from sqlalchemy import Connection
 
 from cellwatch.jobs import notify
 from cellwatch.jobs.history import load_potline
-from cellwatch.jobs.self_watch import service_ending, service_signs
+from cellwatch.jobs.self_watch import last_read, service_ending, service_signs
 from cellwatch.jobs.service import Service
 from cellwatch.plant.alert_rules import CellRules
 from cellwatch.plant.alert_sharing import shared_ending, shared_troubles
@@ -96,18 +96,14 @@ def _last_parts(db: Connection, shared: Alert) -> list[Alert]:
 
 
 def _rules(service: Service, db: Connection, statuses: Mapping[str, CellStatus]) -> CellRules:
-    settings, now = service.config.alerts, utc_now()
+    settings, now, previous = service.config.alerts, utc_now(), runs.last(db, "alert", "succeeded")
     versions = (models.get(db, model) for model in {each.model for each in statuses.values()} if model)
     return CellRules(
         potline=load_potline(service, db),
         now=now,
-        read_at=(_last_success(db, "sync") if service.config.historian else None) or now,
-        judged_at=_last_success(db, "alert") or now,
+        read_at=last_read(service.config, db) or now,
+        judged_at=previous.started_at if previous else now,
         alarming_states=settings.states,
         models_on_trial={version.id for version in versions if version and version.on_trial},
         clear_after=timedelta(hours=settings.clear_after_hours),
     )
-
-
-def _last_success(db: Connection, job: str) -> datetime | None:
-    return run.started_at if (run := runs.last(db, job, "succeeded")) else None

@@ -35,7 +35,7 @@ _ACTIONS = {
 
 def place(alert: Alert) -> str:
     if alert.is_about_the_service:
-        return _("Service")
+        return alert.scope.name or _("Service")
     if alert.scope.level == "cell":
         return _("Cell %(cell)s", cell=alert.scope.name)
     name = words.section_name(alert.scope.name) if alert.scope.name else _("Potline")

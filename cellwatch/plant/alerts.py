@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from cellwatch.plant.layout import Scope
+from cellwatch.plant.status import CellStatus
 
 LONGEST_SHELF = timedelta(days=7)
 
@@ -20,7 +21,7 @@ class Key(NamedTuple):
 
     kind: Kind
     subject: str  # the state, indicator, job or channel
-    scope: Scope = Scope()
+    scope: Scope = Scope()  # a historian's alert is about the plant, and has the historian's name here
 
 
 class Sign(NamedTuple):
@@ -74,6 +75,14 @@ class Alert:
         if self.shelved_until and now < self.shelved_until:
             return "shelved"
         return "acknowledged" if self.acknowledged_at else "raised"
+
+    def is_easing(self, status: CellStatus) -> bool:
+        """Its cell's newest evidence no longer shows it, but not yet for long enough to clear it."""
+        if self.kind == "state":
+            return status.state_time is not None and status.state_time > self.seen_at and status.state != self.subject
+        measured = status.measurements.get(self.subject)
+        is_flagged = any(flag["indicator"] == self.subject for flag in status.flags)
+        return measured is not None and measured["time"] > self.seen_at.timestamp() and not is_flagged
 
     def is_news(self, now: datetime) -> bool:
         """It has not been announced, or not since it came off the shelf."""

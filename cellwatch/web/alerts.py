@@ -6,19 +6,21 @@ from datetime import timedelta
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
-from sqlalchemy import Connection
 
 from cellwatch.jobs import alert_handling
 from cellwatch.jobs.self_watch import is_up_to_date
 from cellwatch.language import N_, _, ngettext
-from cellwatch.plant import alert_words, visits
+from cellwatch.plant import alert_words
+from cellwatch.plant.alerts import Alert
 from cellwatch.plant.labels import MAX_NOTE_LENGTH
 from cellwatch.plant.layout import natural_order
-from cellwatch.store import alerts, models, notices, runs, status
+from cellwatch.store import alerts, notices, runs
 from cellwatch.store.tables import utc_now
 from cellwatch.web.access import local_url, requires
 from cellwatch.web.context import service
 from cellwatch.web.navigation import Link
+from cellwatch.web.notices import caveats
+from cellwatch.web.snapshot import Snapshot, snapshot
 
 PAGE_SIZE = 50
 LAST_ID = 2**31 - 1
@@ -40,7 +42,7 @@ MENU = [Link("alerts.index", N_("Alerts"), order=30, icon="alerts", count=count_
 @blueprint.context_processor
 def shared_with_templates() -> dict[str, object]:
     shelves = [(hours, timedelta(hours=hours)) for hours in SHELF_HOURS]
-    return {"lasted": visits.lasted, "shelves": shelves, "max_note_length": MAX_NOTE_LENGTH}
+    return {"shelves": shelves, "max_note_length": MAX_NOTE_LENGTH}
 
 
 @blueprint.get("")
@@ -49,7 +51,8 @@ def index() -> ResponseReturnValue:
     room, standings = request.args.get("room", ""), defaultdict(list)
     with service().store.read() as db:
         every, checked = alerts.open_now(db), runs.last(db, "alert", "succeeded")
-        caveats = _caveats(db)
+        plant = snapshot(db)
+        warnings = list(caveats(db, plant))
     for alert in every:
         if not room or alert.room in ("", room):
             standings[alert.standing(utc_now())].append(alert)
@@ -59,7 +62,9 @@ def index() -> ResponseReturnValue:
         rooms=sorted(({alert.room for alert in every} | {room}) - {""}, key=natural_order),
         checked=checked,
         up_to_date=is_up_to_date(service().config, checked),
-        caveats=caveats,
+        notices=warnings,
+        easing=_easing(every, plant),
+        has_provisional_flags=any(flag["provisional"] for status in plant.statuses for flag in status.flags),
     )
 
 
@@ -107,16 +112,10 @@ def unshelve(alert_id: int) -> ResponseReturnValue:
     return _done(_("The alert is off the shelf."))
 
 
-def _caveats(db: Connection) -> list[str]:
-    """Why a short list may not mean that all is well."""
-    model, flags = models.serving(db), (flag for each in status.of_all(db) for flag in each.flags)
-    caveats = {
-        _("There is no model yet, so states raise no alerts."): not model,
-        _("The model is on trial, so its states raise no alerts."): model and model.on_trial,
-        _("Provisional ranges raise no alerts until an engineer confirms them."): any(f["provisional"] for f in flags),
-        _("Notifications are off: alerts show on these pages only."): not service().config.alerts.notify,
-    }
-    return [text for text, holds in caveats.items() if holds]
+def _easing(every: list[Alert], plant: Snapshot) -> set[int]:
+    fresh = {status.cell: status for status in plant.statuses if status.condition(plant.now) != "stale"}
+    own = (alert for alert in every if alert.scope.level == "cell" and alert.scope.name in fresh)
+    return {alert.id for alert in own if alert.is_easing(fresh[alert.scope.name])}
 
 
 def _id(text: str) -> int:

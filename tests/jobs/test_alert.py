@@ -1,4 +1,5 @@
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import timedelta
 from unittest.mock import patch
@@ -9,6 +10,7 @@ from sqlalchemy.exc import OperationalError
 from cellwatch.errors import CellwatchError
 from cellwatch.jobs.alert import alert
 from cellwatch.jobs.alert_handling import acknowledge, shelve, unshelve
+from cellwatch.jobs.sync import sync
 from cellwatch.plant.layout import Scope
 from cellwatch.plant.life import Event, StageChange
 from cellwatch.store import alerts, life, models
@@ -211,6 +213,23 @@ def test_a_dead_historian_is_an_alert_until_it_has_answered_for_a_while(line):
     assert line.after(20 * MINUTE)
     line.ran("sync", "succeeded")
     assert not line.after(MINUTE)
+
+
+def test_each_historian_has_its_own_alert_from_a_real_sync(new_line, tmp_path):
+    line = new_line(historian=[HISTORIAN | {"name": name, "url": f"sqlite:///{name}.db"} for name in ("lab", "pots")])
+
+    def sync_and_check():
+        try:
+            line.ran("sync", "succeeded", sync(line.service))
+        except CellwatchError:
+            line.ran("sync", "failed")
+        return sorted(each.scope.name for each in line.after(20 * MINUTE))
+
+    with closing(sqlite3.connect(tmp_path / "pots.db")) as pots:
+        pots.execute("CREATE TABLE t (c, t, v)")
+    assert [sync_and_check() for _ in range(2)] == [[], ["lab"]]
+    (tmp_path / "pots.db").rename(tmp_path / "lab.db")
+    assert [sync_and_check() for _ in range(2)] == [[], ["pots"]]
 
 
 @pytest.mark.parametrize("job", ["train", "backup"])

@@ -32,6 +32,11 @@ def test_the_page_lists_open_alerts_the_most_urgent_first_and_by_room(line, view
     assert "Cell 1101" not in text_of(viewer.get("/alerts?room=2"))
 
 
+def test_an_alert_says_when_its_cell_already_looks_better(line, viewer):
+    line.after(timedelta(minutes=1), "1101", {"cell": "1102", "temperature": 976})
+    assert text_of(viewer.get("/alerts")).count("Gone in the newest reading") == 1
+
+
 def test_an_empty_list_is_not_called_fine_while_nothing_checks(viewer):
     text = text_of(viewer.get("/alerts"))
     assert "not being checked" in text
