@@ -43,8 +43,7 @@ class Session:
     def chunks(self, query: Select[Any]) -> Iterator[pd.DataFrame]:
         """The driver's own values, from one statement whose rows are streamed."""
         names = list(query.selected_columns.keys())
-        result = self.ask(lambda db: db.execute(query, execution_options={"yield_per": CHUNK_ROWS}))
-        rows = result.cursor if self._db.dialect.name == "sqlite" else iter(result)  # SQLite's cursor streams as it is
+        rows = self.ask(lambda db: _stream(db, query))
         while len(flat := self.ask(lambda _: np.fromiter(chain.from_iterable(islice(rows, CHUNK_ROWS)), object))):
             yield pd.DataFrame(flat.reshape(-1, len(names)), columns=names, dtype=object, copy=False)
 
@@ -69,6 +68,12 @@ def explain(error: BaseException, database: Database) -> str:
     for secret in filter(None, (address.password, *options)):
         message = message.replace(str(secret), "***")
     return message
+
+
+def _stream(db: Connection, query: Select[Any]) -> Iterator[Any]:
+    if db.dialect.name == "sqlite":  # its own cursor streams, and spares SQLAlchemy's work per row
+        return iter(db.execute(query).cursor)
+    return iter(db.execute(query, execution_options={"yield_per": CHUNK_ROWS}))
 
 
 def _within(seconds: float, work: Callable[[], T]) -> T:

@@ -22,6 +22,8 @@ KEY = ["cell", "time"]
 MOST_AHEAD = timedelta(days=1)
 BATCH_ROWS = 100_000  # bounds memory, and how long a write keeps labels waiting
 
+_NUMBERED = re.compile(r"'?\d+|\d{3,}[.,]00?|[1-9]\d?[, ]\d{3}")  # as a spreadsheet or a Chinese keyboard leaves it
+
 
 @dataclass(frozen=True)
 class Conventions:
@@ -101,8 +103,8 @@ def value_fields(rows: pd.DataFrame) -> list[str]:
 
 def _cell_name(value: Any) -> str | None:
     name = as_written(value)
-    if re.fullmatch(r"'?\d+|\d{3,}[.,]0+", name):  # as a spreadsheet, or a Chinese keyboard, leaves a number
-        name = re.sub(r"^'|[.,]0+$", "", plain(name))
+    if _NUMBERED.fullmatch(plain(name)):
+        name = re.sub(r"[.,]0{1,2}$|[', ]", "", plain(name))
     return name if name.casefold() not in BLANKS and len(name) <= MAX_NAME_LENGTH else None
 
 

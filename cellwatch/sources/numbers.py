@@ -69,7 +69,8 @@ def _fraction_or_thousands(digits: str, indicator: Indicator, factor: float, dec
     fraction, thousands = _converted(digits.replace(",", "."), factor), _converted(digits.replace(mark, ""), factor)
     if mark == decimal_mark or (mark == "." and not decimal_mark) or not least <= thousands <= most:
         return fraction
-    return thousands if decimal_mark or not least <= fraction <= most else AMBIGUOUS
+    is_count = indicator.name.endswith("_count")
+    return thousands if decimal_mark or not least <= fraction <= most or (is_count and fraction % 1) else AMBIGUOUS
 
 
 def _converted(digits: str | float, factor: float) -> float:

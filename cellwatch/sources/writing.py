@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
+from unicodedata import east_asian_width
 
 import pandas as pd
 import xlsxwriter
@@ -10,7 +11,7 @@ import xlsxwriter
 from cellwatch.sources.text import disarmed, read_each
 
 SHEET_ROWS = 1_048_576  # Excel's limit; further rows go on another sheet
-COLUMN_WIDTH = 14
+NARROWEST, WIDEST, MEASURED_ROWS = 10, 60, 500
 TEXT_STAYS_TEXT = {"strings_to_formulas": False, "strings_to_urls": False, "strings_to_numbers": False}
 
 
@@ -32,22 +33,29 @@ def _write_sheets(book: Any, name: str, frames: Iterable[pd.DataFrame], bold: An
     sheet, row, count = None, 0, 0
     for frame in frames:
         if sheet is None:
-            sheet = _new_sheet(book, name, frame.columns, bold)
+            sheet = _new_sheet(book, name, frame, bold)
         for values in _rows(frame):
             if (row := row + 1) == SHEET_ROWS:
                 row, count = 1, count + 1
-                sheet = _new_sheet(book, f"{name} {count + 1}", frame.columns, bold)
+                sheet = _new_sheet(book, f"{name} {count + 1}", frame, bold)
             sheet.write_row(row, 0, values)
 
 
-def _new_sheet(book: Any, name: str, header: Iterable[str], bold: Any) -> Any:
+def _new_sheet(book: Any, name: str, frame: pd.DataFrame, bold: Any) -> Any:
     sheet = book.add_worksheet(name)
     sheet.add_write_handler(str, _write_text)  # `write` takes {=...} for a formula, whatever the options say
     sheet.freeze_panes(1, 0)
-    for column, title in enumerate(header):
-        sheet.set_column(column, column, 26 if title == "time" else max(COLUMN_WIDTH, len(title) + 2))
+    for column, title in enumerate(frame.columns):
+        sheet.set_column(column, column, _width([title, *frame.iloc[:MEASURED_ROWS, column].dropna()]))
         sheet.write_string(0, column, title, bold)
     return sheet
+
+
+def _width(values: list[Any]) -> int:
+    """A Chinese character is as wide as two letters."""
+    texts = [value for value in values if isinstance(value, str)]
+    widest = max((len(text) + sum(east_asian_width(each) in "WF" for each in text) for text in texts), default=0)
+    return min(max(widest + 2, NARROWEST), WIDEST)
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int:
