@@ -49,7 +49,9 @@ def duration(span: timedelta) -> str:
         return ngettext("%(num)s minute", "%(num)s minutes", minutes)
     if minutes < 48 * 60:
         return ngettext("%(num)s hour", "%(num)s hours", minutes // 60)
-    return ngettext("%(num)s day", "%(num)s days", span.days)
+    if span.days < 2 * 365:
+        return ngettext("%(num)s day", "%(num)s days", span.days)
+    return ngettext("%(num)s year", "%(num)s years", span.days // 365)
 
 
 def listing(items: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from flask import Blueprint, Response, abort, jsonify, render_template, request
 
 from cellwatch.language import N_, _
 from cellwatch.plant.alert_words import trouble
+from cellwatch.plant.indicators import SHOWN_ORDER
 from cellwatch.plant.ranges import is_outside
 from cellwatch.plant.status import CellStatus, Flag, Reason
 from cellwatch.plant.visits import side, worst_first
@@ -16,7 +17,7 @@ from cellwatch.web import notices
 from cellwatch.web.access import requires
 from cellwatch.web.context import service, wording
 from cellwatch.web.snapshot import Snapshot, Tile, snapshot
-from cellwatch.web.trends import SHOWN_ORDER, trends_of
+from cellwatch.web.trends import trends_of
 
 blueprint = Blueprint("cell", __name__)
 

@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 from flask import Flask, Response, request
-from flask_babel import Babel
 
 from cellwatch.language import LANGUAGES, gettext, plural_form, spoken
 
@@ -12,7 +11,6 @@ REMEMBERED_FOR = timedelta(days=400)  # the longest that browsers allow
 
 
 def init_app(app: Flask) -> None:
-    Babel(app, locale_selector=spoken.get, configure_jinja=False)  # for WTForms' own messages
     app.jinja_env.add_extension("jinja2.ext.i18n")
     app.jinja_env.policies["ext.i18n.trimmed"] = True
     app.jinja_env.install_gettext_callables(gettext, plural_form, newstyle=True)  # type: ignore[attr-defined]

@@ -104,7 +104,8 @@ def _draw(plant: Snapshot, rooms: Rooms) -> Markup:
     sections = [[tile.status.cell for tile in tiles] for of_room in rooms.values() for tiles in of_room.values()]
     dense = sum(map(len, sections)) > MOST_ROOMY_TILES
     names = {cell: name for cells in sections for cell, name in _tile_names(cells, dense).items()}
-    width = max(map(_width, names.values()), default=0)
+    widths = sorted(map(_width, names.values())) or [0]
+    width = widths[len(widths) * 9 // 10]  # a few long names are cut short, and do not widen every tile
     shown = {"plant": plant, "rooms": rooms, "names": names, "dense": dense, "width": width}
     return Markup(render_template("overview/potline.html", **shown).strip())
 

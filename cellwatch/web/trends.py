@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from cellwatch.language import _
 from cellwatch.plant import words
-from cellwatch.plant.indicators import INDICATORS
+from cellwatch.plant.indicators import INDICATORS, SHOWN_ORDER
 from cellwatch.plant.status import CellStatus
 from cellwatch.store import labels, readings, states
 from cellwatch.web.context import service
@@ -18,9 +18,6 @@ from cellwatch.web.snapshot import Snapshot
 LETTERS = {"no_state": "–", "start-up": "S", "stopped": "×"}
 MOST_PEERS = 60  # of a larger section, every n-th cell gives the median
 LONGEST_SILENCE = timedelta(days=4)
-SHOWN_ORDER = sorted(
-    INDICATORS, key=lambda name: (name != "temperature", name != "molecular_ratio", not INDICATORS[name].by_hand)
-)
 
 
 def trends_of(db: Connection, plant: Snapshot, status: CellStatus, span: timedelta | None) -> dict[str, Any]:

@@ -142,7 +142,7 @@ def test_an_outage_is_said(service, viewer):
 def test_only_unconfirmed_ranges_are_called_provisional(new_service, client_of):
     service = new_service(ranges={"temperature": [900, 950], "bath_level": [100, 300]})
     load(service, daily_readings())
-    assert "confirmed yet: Metal level, Molecular ratio." in text_of(client_of(service, "viewer").get("/"))
+    assert "notify nobody: Metal level, Molecular ratio." in text_of(client_of(service, "viewer").get("/"))
 
 
 def test_the_plant_sets_the_words_and_which_states_alarm(new_service, client_of):

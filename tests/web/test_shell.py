@@ -79,6 +79,12 @@ def test_a_bug_gives_a_page_without_a_traceback(app, viewer, monkeypatch):
     assert "Something went wrong" in text_of(response) and "ZeroDivision" not in response.text
 
 
+def test_a_request_past_the_limit_is_refused(operator):
+    response = operator.post("/labels/new", data={"cell": "1101"}, environ_overrides={"CONTENT_LENGTH": str(10**9)})
+    assert response.status_code == 413
+    assert "larger than the server accepts" in text_of(response)
+
+
 def test_a_port_in_use_is_named(service):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

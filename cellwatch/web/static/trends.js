@@ -3,6 +3,7 @@
 
 (() => {
   const DAY = 86400;
+  const DATE = "{YYYY}-{MM}-{DD}";
   const RELOAD_SECONDS = 300;
   const box = document.getElementById("charts");
   const pointed = document.getElementById("pointed");
@@ -59,7 +60,7 @@
     const options = {
       width: holder.clientWidth,
       height: (height + (hasTicks ? 1.4 : 0)) * rem(),
-      padding: kind === "indicator" ? [8, 12, hasTicks ? 0 : 8, 0] : [0, 12, 0, 0],
+      padding: kind === "indicator" ? [8, 20, hasTicks ? 0 : 8, 0] : [0, 20, 0, 0],
       tzDate: onPlantClock,
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: "cell" } },
@@ -130,9 +131,9 @@
       kind: "strip", title: box.dataset.labels, height: 1.9, draw: { draw: painter(paint) },
       tell: (readout, time) => {
         const label = labels[nearest(labels.map((each) => each.time), time, (until - since) / 60)];
-        pointed.textContent = time === null ? "" : label
-          ? `${written("{YYYY}-{MM}-{DD} {HH}:{mm}", label.time)} · ${label.title}`
-          : written("{YYYY}-{MM}-{DD}", time);
+        if (time === null) pointed.textContent = `${written(DATE, since)} – ${written(DATE, until)}`;
+        else if (label) pointed.textContent = `${written(`${DATE} {HH}:{mm}`, label.time)} · ${label.title}`;
+        else pointed.textContent = written(DATE, time);
       },
     });
   }
