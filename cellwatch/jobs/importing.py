@@ -55,6 +55,16 @@ class Import:
     def span(self) -> tuple[pd.Timestamp, pd.Timestamp]:
         return min(batch["time"].min() for batch in self.batches), max(batch["time"].max() for batch in self.batches)
 
+    @property
+    def titles(self) -> dict[str, str]:
+        """What the file calls each field."""
+        headers = (table.header for table in self.file.tables)
+        return {name: header.titles[at] for header in headers for name, at in header.places.items()}
+
+    def rejected_first(self, count: int) -> pd.DataFrame:
+        """Zeros, which are routine, come last."""
+        return self.rejected.sort_values("reason", key=lambda reason: reason == "zero", kind="stable").head(count)
+
     def store(self, who: str) -> None:
         """Call `finish` after the last file."""
         if self.file.kind == "labels":
@@ -99,7 +109,7 @@ class Import:
             unit = advice.better_unit(advice.measured(self.file.chunks, name), indicator, units.get(name))
             if unit:
                 yield _(
-                    "Most values of %(name)s are impossible. If their unit is %(unit)s, end the header with (%(unit)s).",
+                    "Most values of %(name)s are impossible. If they are in %(unit)s, end the header with (%(unit)s).",
                     name=name,
                     unit=unit,
                 )
@@ -132,9 +142,9 @@ def read_file(service: Service, kind: str, name: str, content: IO[bytes], option
     file, now = ParsedFile(content, kind, service.config.plant, options), utc_now()
     batches, early = [], [pd.DataFrame()]
     for batch in [file.labels(now)] if kind == "labels" else file.readings():
-        ahead = normalise.is_early(batch, now, file.aside) if len(batch) else []
-        batches += [] if all(ahead) else [batch[~ahead]]
-        early += [batch[ahead]] if any(ahead) else []
+        ahead = normalise.is_early(batch, now, file.aside)
+        batches += [] if ahead.all() else [batch[~ahead]]
+        early += [batch[ahead]] if ahead.any() else []
     with service.store.read() as db:
         known = set(readings.cell_names(db))
     cells = {cell for batch in batches for cell in batch["cell"].unique()}

@@ -77,7 +77,7 @@ def _states(states: pd.DataFrame) -> dict[str, dict[str, Any]]:
             "reasons": row["reasons"] or [],
             "model": row["model"],
         }
-        for row in _last_runs(states, "state").to_dict("records")
+        for row in last_runs(states, "state").to_dict("records")
     }
 
 
@@ -99,11 +99,11 @@ def _newest_values(potline: Potline, readings: pd.DataFrame, name: str) -> pd.Da
     values = readings.loc[readings[name].notna(), ["cell", "time", "stage", "age", name]]
     values = values.rename(columns={name: "value"}).join(potline.limits(values, name))
     side = (values["value"] > values["upper"]).astype(int) - (values["value"] < values["lower"])
-    newest = _last_runs(values.assign(side=side, time=values["time"].dt.as_unit("s").astype("int64")), "side")
+    newest = last_runs(values.assign(side=side, time=values["time"].dt.as_unit("s").astype("int64")), "side")
     return newest[newest["age"] <= timedelta(days=max(INDICATORS[name].holds_days, 1))].assign(indicator=name)
 
 
-def _last_runs(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+def last_runs(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     """Each cell's last row, with `since` when and for how many `readings` the column has been as it is there."""
     new_cell = rows["cell"] != rows["cell"].shift()
     runs = rows.groupby((new_cell | (rows[column] != rows[column].shift())).cumsum())["time"]

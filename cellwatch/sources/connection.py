@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -72,7 +72,7 @@ def explain(error: BaseException, database: Database) -> str:
 
 def _stream(db: Connection, query: Select[Any]) -> Iterator[Any]:
     if db.dialect.name == "sqlite":  # its own cursor streams, and spares SQLAlchemy's work per row
-        return iter(db.execute(query).cursor)
+        return cast(Iterator[Any], db.execute(query).cursor)
     return iter(db.execute(query, execution_options={"yield_per": CHUNK_ROWS}))
 
 

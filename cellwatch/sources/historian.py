@@ -101,8 +101,8 @@ class Reader:
         time = self.columns["time"]
         likely = bounds.around(time, form, Window(EARLIEST, now + MOST_AHEAD))
         query = self._select(func.count(), func.min(time), func.max(time)).where(*likely)
-        count, *ends = self.session.ask(lambda db: db.execute(query).one())
-        return count, self.conventions.clock.read(pd.Series(ends, dtype=object))
+        found = self.session.ask(lambda db: tuple(db.execute(query).one()))
+        return found[0], self.conventions.clock.read(pd.Series(found[1:], dtype=object))
 
     def has_rows_before(self, moment: datetime, form: str) -> bool:
         time = self.columns["time"]
@@ -126,7 +126,7 @@ class Reader:
         return samples[~early] if early.any() else samples
 
     def _column_names(self, db: Connection) -> list[str]:
-        nothing = select(literal_column("*")).select_from(self.source).where(text("1 = 0"))
+        nothing: Select[Any] = select(literal_column("*")).select_from(self.source).where(text("1 = 0"))
         with db.execute(nothing) as result:
             return list(result.keys())
 

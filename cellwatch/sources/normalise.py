@@ -15,14 +15,16 @@ from cellwatch.plant.labels import MAX_NAME_LENGTH
 from cellwatch.sources.aside import Aside
 from cellwatch.sources.names import stage_named
 from cellwatch.sources.numbers import AMBIGUOUS, CONVERTED_DECIMALS, UNREADABLE, read_numbers
-from cellwatch.sources.text import BLANKS, as_written, plain, read_each
+from cellwatch.sources.text import BLANKS, as_text, as_written, plain, read_each
 from cellwatch.sources.times import Clock
 
 KEY = ["cell", "time"]
 MOST_AHEAD = timedelta(days=1)
 BATCH_ROWS = 100_000  # bounds memory, and how long a write keeps labels waiting
 
-_NUMBERED = re.compile(r"'?\d+|\d{3,}[.,]00?|[1-9]\d?[, ]\d{3}")  # as a spreadsheet or a Chinese keyboard leaves it
+# A cell's number, as a spreadsheet or a Chinese keyboard leaves it: '0101, 1101.0, 1,101 or 1.101E+03.
+_NUMBERED = re.compile(r"'?\d+|\d{3,}[.,]00?|[1-9]\d?[, ]\d{3}|\d\.\d+e\+\d\d?")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|##+")
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,10 @@ def value_fields(rows: pd.DataFrame) -> list[str]:
 
 def _cell_name(value: Any) -> str | None:
     name = as_written(value)
-    if _NUMBERED.fullmatch(plain(name)):
-        name = re.sub(r"[.,]0{1,2}$|[', ]", "", plain(name))
-    return name if name.casefold() not in BLANKS and len(name) <= MAX_NAME_LENGTH else None
+    if _NUMBERED.fullmatch(number := plain(name)):
+        name = as_text(float(number)) if "e" in number else re.sub(r"[.,]00?$|[', ]", "", number)
+    is_missing = name.casefold() in BLANKS or _SPREADSHEET_ERROR.fullmatch(name)
+    return None if is_missing or len(name) > MAX_NAME_LENGTH else name
 
 
 def _stages(words: pd.Series, keys: pd.DataFrame, own: Mapping[str, str], aside: Aside) -> pd.Series:

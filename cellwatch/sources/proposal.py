@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, column, inspect, select, table
+from sqlalchemy import Connection, Select, column, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
 
 from cellwatch.config import Config
@@ -77,7 +77,7 @@ def _titles(db: Connection, name: str) -> list[str]:
 
 
 def _sample(session: Session, name: str, title: str) -> list[Any]:
-    query = select(column(title)).select_from(table(name)).where(column(title).is_not(None)).limit(SAMPLE_ROWS)
+    query: Select[Any] = select(column(title)).select_from(table(name)).where(column(title).is_not(None)).limit(SAMPLE_ROWS)
     return session.ask(lambda db: _unless_denied(db, query))
 
 
@@ -100,7 +100,7 @@ def _add_tags(session: Session, proposal: Proposal) -> bool:
     name, columns = proposal.settings["table"], proposal.settings["columns"]
     if not columns.keys() >= {"tag", "value"}:
         return False
-    query = select(column(columns["tag"])).select_from(table(name)).distinct().limit(SAMPLE_ROWS)
+    query: Select[Any] = select(column(columns["tag"])).select_from(table(name)).distinct().limit(SAMPLE_ROWS)
     patterns: dict[str, Counter[str]] = defaultdict(Counter)
     for tag in map(as_text, session.ask(lambda db: _unless_denied(db, query))):
         if found := _pattern(tag, has_cell="cell" not in columns):

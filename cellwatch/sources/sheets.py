@@ -41,6 +41,8 @@ def sheets_of(file: IO[bytes], encoding: str) -> Iterator[Sheet]:
     """By content, as reporting systems give text files the name .xls. Hidden sheets have no rows."""
     start, size = file.read(4), file.seek(0, io.SEEK_END)
     file.seek(0)
+    if not size:
+        raise CellwatchError(N_("The file is empty."))
     if start in _WORKBOOK_STARTS:
         _refuse_larger(size, MOST_WORKBOOK_BYTES)
         yield from _workbook_sheets(file)

@@ -20,7 +20,7 @@ def as_text(value: Any) -> str:
         value = value.decode(errors="replace")
     if value is None or value != value:
         return ""
-    if isinstance(value, float | Decimal) and abs(value) < 1e18 and value == int(value):
+    if isinstance(value, float | Decimal) and abs(float(value)) < 1e18 and value == int(value):
         return str(int(value))
     return str(value).translate(_INVISIBLE).strip()
 
