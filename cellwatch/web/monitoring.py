@@ -14,7 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from cellwatch.jobs.runner import JOBS
 from cellwatch.plant.alerts import Kind
 from cellwatch.plant.status import Condition
-from cellwatch.store import alerts, models, notices, runs, status
+from cellwatch.store import alerts, health, models, notices, runs, status
 from cellwatch.store.tables import utc_now
 from cellwatch.web.access import public, requires
 from cellwatch.web.context import service
@@ -46,7 +46,7 @@ class StoreFigures:
     db: Connection
 
     def collect(self) -> list[Metric]:
-        return [metric for part in (_data, _jobs, _alerts, _model) for metric in part(self.db, utc_now())]
+        return [metric for part in (_data, _sources, _jobs, _alerts, _model) for metric in part(self.db, utc_now())]
 
 
 def _data(db: Connection, now: datetime) -> Iterator[Metric]:
@@ -56,6 +56,15 @@ def _data(db: Connection, now: datetime) -> Iterator[Metric]:
     yield _gauge("data_age_seconds", "Age of the newest reading.", (now - newest).total_seconds() if newest else None)
     yield _gauges("cells", "Cells by what the overview shows.", "condition", _all_of(Condition, conditions))
     yield _gauge("flagged_cells", "Cells with a value outside its range.", sum(bool(cell.flags) for cell in cells))
+
+
+def _sources(db: Connection, now: datetime) -> Iterator[Metric]:
+    known = health.of_all(db)
+    successes = {each.name: each.last_success.timestamp() if each.last_success else 0 for each in known}
+    ages = {each.name: lag.total_seconds() for each in known if (lag := each.lag(now)) is not None}
+    yield _gauges("source_up", "0 if its last read failed.", "source", {each.name: not each.error for each in known})
+    yield _gauges("source_last_success_timestamp_seconds", "Its last good read, or 0.", "source", successes)
+    yield _gauges("source_data_age_seconds", "Age of its newest row.", "source", ages)
 
 
 def _jobs(db: Connection, now: datetime) -> Iterator[Metric]:
@@ -79,12 +88,12 @@ def _alerts(db: Connection, now: datetime) -> Iterator[Metric]:
 
 def _model(db: Connection, now: datetime) -> Iterator[Metric]:
     model = models.serving(db)
+    age, figures = ((now - model.trained_at).total_seconds(), model.figures) if model else (None, {})
     yield _gauge("model_version", "The serving model, or 0.", model.id if model else 0)
-    if model:
-        yield _gauge("model_age_seconds", "Time since it was trained.", (now - model.trained_at).total_seconds())
-        yield _gauge("model_on_trial", "1 if it has not clearly beaten chance.", model.on_trial)
-        yield _gauge("model_macro_f1", "Its agreement with held-out labels.", model.figures.get("macro_f1"))
-        yield _gauge("model_labels", "Labels that it learnt from.", model.figures.get("labels"))
+    yield _gauge("model_age_seconds", "Time since it was trained.", age)
+    yield _gauge("model_on_trial", "1 if it has not clearly beaten chance.", model.on_trial if model else None)
+    yield _gauge("model_macro_f1", "Its agreement with held-out labels.", figures.get("macro_f1"))
+    yield _gauge("model_labels", "Labels that it learnt from.", figures.get("labels"))
 
 
 def _end_of(run: runs.Run) -> float:

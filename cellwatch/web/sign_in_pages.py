@@ -61,7 +61,7 @@ def password() -> ResponseReturnValue:
 
 def _new_sign_in() -> str:
     form, address = request.form, request.remote_addr or ""
-    if "token" in form:
+    if form.get("token"):
         return sign_in.with_token(service(), form["token"], address)
     return sign_in.with_password(service(), form.get("username", ""), form.get("password", ""), address)
 

@@ -140,6 +140,12 @@ def test_a_label_sent_again_in_any_spelling_is_stored_once(service, api):
     assert len(stored_labels(service)) == 1
 
 
+def test_a_date_alone_is_the_start_of_that_production_day(new_service, client_of):
+    load(service := new_service(plant={"shifts": ["08:00", "20:00"]}), daily_readings())
+    answer = client_of(service, "operator").post("/api/v1/labels", json=LABEL | {"time": "2024-03-05"})
+    assert answer.json["time"] == "2024-03-05T08:00:00+08:00"
+
+
 def test_retries_that_arrive_at_once_store_one_label(service, api):
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(lambda _: api.post("/api/v1/labels", json=LABEL).status_code, range(8))) == {201}

@@ -8,7 +8,7 @@ from sqlalchemy import text
 
 from cellwatch.plant.alerts import Alert
 from cellwatch.plant.layout import Scope
-from cellwatch.store import alerts, models, notices, runs
+from cellwatch.store import alerts, health, models, notices, runs
 from cellwatch.store.tables import utc_now
 from tests.support import daily_readings, load, today
 
@@ -39,6 +39,18 @@ def test_data_ages_by_the_clock_although_no_job_runs(service, viewer):
     with time_machine.travel(today() + timedelta(days=10), tick=False):
         found = figures(viewer)
     assert (found["data_age_seconds"], found["cells stale"], found["flagged_cells"]) == (10 * 86400, 2, 2)
+
+
+def test_each_historian_is_reported_without_its_error(service, viewer):
+    with service.store.write() as db:
+        health.follow_config(db, ["daily", 'the "lab"'])
+        health.save_progress(db, "daily", {}, utc_now() - timedelta(days=2))
+        health.record_success(db, "daily")
+        health.record_failure(db, 'the "lab"', "refused")
+    found = figures(viewer)
+    assert (found["source_up daily"], found['source_up the "lab"']) == (1, 0)
+    assert found["source_data_age_seconds daily"] == pytest.approx(2 * 86400, abs=600)
+    assert 'source_data_age_seconds the "lab"' not in found
 
 
 def test_jobs_alerts_and_the_model_are_reported(service, viewer):

@@ -19,7 +19,7 @@ from pydantic import (
 from cellwatch.errors import CellwatchError
 from cellwatch.plant.labels import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, POSSIBLE_SUPERHEAT
 from cellwatch.plant.states import State
-from cellwatch.web.context import parse_time
+from cellwatch.web.context import parse_time, service
 
 USUAL_LIMIT = 1000
 MAX_LIMIT = 5000
@@ -32,9 +32,11 @@ def _time(given: Any) -> datetime:
     if not isinstance(given, str):
         raise ValueError("a time is ISO 8601 text, such as 2026-03-31T14:30")
     try:
-        return parse_time(given)
+        moment = parse_time(given)
     except CellwatchError as error:
         raise ValueError(str(error)) from None
+    is_only_a_date = len(given.strip()) <= len("2026-03-31")
+    return datetime.combine(moment, service().config.plant.shifts[0], moment.tzinfo) if is_only_a_date else moment
 
 
 Time = Annotated[
