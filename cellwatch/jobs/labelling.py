@@ -48,6 +48,8 @@ def undo_label(service: Service, entry: Row, by: str) -> None:
             earlier = labels.newest_like(db, entry, before=entry.id)
             said = {name: getattr(earlier, name) for name in SAYING} if earlier else {}
             labels.append(db, replace(Label(entry.cell, entry.time, None, entry.operator, entered_by=by), **said))
+        elif newest and newest.confirmed_by and newest.entered_by != by:
+            raise CellwatchError("An engineer has reviewed this label, so it cannot be undone.")
 
 
 def usable_labels(service: Service, db: Connection) -> pd.DataFrame:
