@@ -12,7 +12,6 @@ from cellwatch import web
 from cellwatch.jobs.service import Service
 from cellwatch.web import access, failures, formats, languages
 
-MAX_REQUEST_BYTES = 21 * 2**20  # the largest upload, and its form
 FILE_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".woff2": "font/woff2"}
 
 
@@ -33,7 +32,7 @@ def create_app(service: Service, *, simulated: bool = False) -> Flask:
     app = Flask(web.__name__)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.extensions["cellwatch"] = service
-    app.config.update(SIMULATED=simulated, MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES)
+    app.config["SIMULATED"] = simulated
     app.url_map.converters["cell"] = CellConverter
     app.url_map.merge_slashes = False
     languages.init_app(app)

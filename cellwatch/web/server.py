@@ -8,7 +8,7 @@ import waitress
 
 from cellwatch.errors import CellwatchError
 from cellwatch.jobs.service import Service
-from cellwatch.web.app import MAX_REQUEST_BYTES, create_app
+from cellwatch.web.app import create_app
 
 THREADS = 8
 CONNECTIONS = 400  # each open browser keeps several alive
@@ -27,7 +27,7 @@ def listen(service: Service, host: str | None, port: int | None, *, simulated: b
         ident="cellwatch",
         threads=THREADS,
         connection_limit=CONNECTIONS,
-        max_request_body_size=3 * MAX_REQUEST_BYTES,  # up to here, the app refuses it with a page that explains
+        max_request_body_size=2 * app.config["MAX_CONTENT_LENGTH"],  # up to here, the app explains its refusal
         clear_untrusted_proxy_headers=False,  # the app itself decides which proxies to believe
     )
     log.info("The pages are at %s", address_of(server))

@@ -4,6 +4,8 @@ from datetime import timedelta
 import pytest
 import time_machine
 
+from cellwatch.jobs.labelling import record_label
+from cellwatch.plant.labels import Label
 from cellwatch.store.tables import utc_now
 from tests.support import at, daily_readings, load
 from tests.web.support import give_states, hidden_field, labels_in_force, suggest_today, text_of
@@ -115,6 +117,13 @@ def test_only_the_account_that_entered_a_label_undoes_it(service, operator, clie
     assert len(labels_in_force(service)) == 1
     operator.post(link)
     assert labels_in_force(service).empty
+
+
+def test_a_label_that_an_engineer_has_confirmed_is_not_undone(service, operator):
+    link = undo_link(save_and_follow(operator, time="2026-03-01T14:30"))
+    record_label(service, Label("1101", at("2026-03-01 14:30"), "L", "operator", entered_by="eng", confirmed_by="eng"))
+    assert "An engineer has reviewed this label" in text_of(operator.post(link))
+    assert labels_in_force(service)["confirmed_by"].tolist() == ["eng"]
 
 
 def test_a_round_goes_on_to_the_next_unlabelled_cell_and_ends(service, operator):

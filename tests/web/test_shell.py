@@ -1,3 +1,4 @@
+import re
 import socket
 import sqlite3
 
@@ -38,6 +39,15 @@ def test_the_language_follows_the_browser(viewer, accepted, word):
 def test_a_picked_language_lasts(viewer):
     viewer.get("/?lang=zh")
     assert "总览" in text_of(viewer.get("/?lang=klingon", headers={"Accept-Language": "en"}))
+
+
+def test_under_a_sub_path_every_address_keeps_the_prefix(service, admin):
+    load(service, daily_readings())
+    for path in ("/", "/cells/1101", "/labels/new"):
+        assert admin.get(path).status_code == 200  # nothing remembered from here may leak
+        page = admin.get(path, environ_overrides={"SCRIPT_NAME": "/plant"}).text
+        addresses = re.findall(r'(?:href|src|action|hx-get|data-source)="(/[^"]*)"', page)
+        assert {address.split("/")[1] for address in addresses} == {"plant"}
 
 
 def test_a_simulated_plant_says_so_even_before_signing_in(service):
