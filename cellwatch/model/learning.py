@@ -5,12 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator
 from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from cellwatch.learn import CLCF, SSNEL, FlexConCE, MARSClassifier
-from cellwatch.learn.committee import assign_folds
+from cellwatch.learn.committee import Learners, assign_folds
 from cellwatch.learn.labels import UNLABELLED
 from cellwatch.learn.pooling import fit_softmax
 from cellwatch.model.bands import MISTAKES, likelihoods
@@ -30,11 +29,18 @@ class Fitted:
     learner: Any
 
 
-def fit_pipeline(labelled: Labelled, unlabelled: np.ndarray, method: Method, seed: int, folds: int = FOLDS) -> Fitted:
+def fit_pipeline(
+    labelled: Labelled,
+    unlabelled: np.ndarray,
+    method: Method,
+    seed: int,
+    folds: int = FOLDS,
+    members: Learners | None = None,
+) -> Fitted:
     worth = reliability(labelled.in_hindsight())
     cleaner = clean(labelled.in_hindsight(), worth, seed, folds)
     kept, weights = cleaner.verdicts_ == "kept", worth * cleaner.label_probabilities_
-    return Fitted(cleaner, learn(labelled[kept], weights[kept], unlabelled[:UNLABELLED_ROWS], method, seed, folds))
+    return Fitted(cleaner, learn(labelled[kept], weights[kept], unlabelled, method, seed, folds, members))
 
 
 def clean(labelled: Labelled, weights: np.ndarray, seed: int, folds: int = FOLDS) -> CLCF:
@@ -43,19 +49,22 @@ def clean(labelled: Labelled, weights: np.ndarray, seed: int, folds: int = FOLDS
 
 
 def learn(
-    labelled: Labelled, weights: np.ndarray, unlabelled: np.ndarray, method: Method, seed: int, folds: int = FOLDS
-) -> Any:
-    X, y = with_unlabelled(labelled.X, labelled.y, unlabelled)
+    labelled: Labelled,
+    weights: np.ndarray,
+    unlabelled: np.ndarray,
+    method: Method,
+    seed: int,
+    folds: int = FOLDS,
+    members: Learners | None = None,
+) -> SSNEL | FlexConCE:
+    X, y = with_unlabelled(labelled.X, labelled.y, unlabelled[:UNLABELLED_ROWS])
+    weights, groups = (np.pad(column, (0, len(y) - len(labelled))) for column in (weights, labelled.groups))
     if method == "flexcon-ce":
-        return FlexConCE(max_rounds=10, random_state=seed).fit(
-            X, y, groups=np.pad(labelled.groups, (0, len(unlabelled)))
-        )
-    padding = (0, len(unlabelled))
-    ensemble = SSNEL(learners(), cv=folds, random_state=seed)
-    return ensemble.fit(X, y, label_weight=np.pad(weights, padding), groups=np.pad(labelled.groups, padding))
+        return FlexConCE(max_rounds=10, random_state=seed).fit(X, y, groups=groups)
+    return SSNEL(members or learners(), cv=folds, random_state=seed).fit(X, y, label_weight=weights, groups=groups)
 
 
-def learners() -> list[tuple[str, BaseEstimator]]:
+def learners() -> Learners:
     boosted = AdaBoostClassifier(DecisionTreeClassifier(max_depth=2, max_features=0.3), n_estimators=20)
     return [
         ("mars", MARSClassifier(max_degree=1)),
