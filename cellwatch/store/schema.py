@@ -34,7 +34,8 @@ def revision_of(store: Store) -> str | None:
 def verify(store: Store, timezone: str) -> None:
     revision = revision_of(store)
     if revision is None:
-        raise CellwatchError("There is no store at %(url)s. Run `cellwatch init`.", url=store.file or store.engine.url)
+        place = store.file or store.engine.url.set(query={})  # the query may hold a password
+        raise CellwatchError("There is no store at %(url)s. Run `cellwatch init`.", url=place)
     refuse_newer(revision)
     if revision < REVISION:
         raise CellwatchError("The store is from an older cellwatch. Run `cellwatch init` to upgrade it.")
