@@ -103,7 +103,8 @@ class Import:
         elif self.new_cells:
             yield _("Cells that were not known before: %(cells)s.", cells=_some(self.new_cells))
         if self.hidden:
-            yield _("Values hidden because a historian has others, and it wins: %(count)s.", count=f"{self.hidden:,}")
+            count = format(self.hidden, ",")
+            yield _("Values hidden because a historian has others, and it wins: %(count)s.", count=count)
         units = units_of(self.file.tables[0].header, self.file.options.units)
         for name, indicator in INDICATORS.items():
             unit = advice.better_unit(advice.measured(self.file.chunks, name), indicator, units.get(name))

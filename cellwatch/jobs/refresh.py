@@ -64,7 +64,7 @@ def _review_paper_ranges(service: Service) -> None:
         if not waiting or not newest:
             return
         cells = readings.sample_of_cells(db, FITTING_SPAN, FITTING_READINGS)
-        values = potline.annotate(readings.load(db, cells, since=newest - FITTING_SPAN))
+        values = potline.annotate(readings.load(db, cells, since=newest - FITTING_SPAN, indicators=sorted(waiting)))
     for name in sorted(waiting):
         measured = values[values["ordinary"] & values[name].notna()]
         if is_enough(measured["time"]):

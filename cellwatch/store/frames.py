@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ from sqlalchemy import JSON, Boolean, Connection, Float, Select, Table, Text
 
 from cellwatch.store.tables import Moment
 
-Rows = Sequence[tuple[Any, ...]]
+Rows = np.ndarray | Sequence[tuple[Any, ...]]
+ROWS_PER_INSERT = 20  # SQLite takes them twice as fast as singly, and no faster in larger numbers
 
 
 def read_frame(db: Connection, query: Select[Any]) -> pd.DataFrame:
-    with db.execute(query) as result:
-        rows = result.cursor.fetchall()
     columns = query.selected_columns
-    table = pd.DataFrame(rows, columns=range(len(columns)), dtype=object).to_numpy()
+    with db.execute(query) as result:
+        rows: Any = result.cursor if db.dialect.name == "sqlite" else result.cursor.fetchall()
+        table = np.fromiter(chain.from_iterable(rows), object).reshape(-1, len(columns))
     return pd.DataFrame({name: _typed(table[:, at], column.type) for at, (name, column) in enumerate(columns.items())})
 
 
@@ -27,19 +29,33 @@ def insert_frame(db: Connection, table: Table, frame: pd.DataFrame) -> None:
 
 def as_rows(frame: pd.DataFrame) -> Rows:
     """Apart from `insert_rows`, so that a large frame can be prepared before the writer's lock is taken."""
-    return list(zip(*(_plain(frame[name]) for name in frame.columns), strict=True))
+    rows = np.empty(frame.shape, dtype=object)
+    for at, name in enumerate(frame.columns):
+        rows[:, at] = _plain(frame[name])
+    return rows
 
 
 def insert_rows(db: Connection, table: Table, columns: Sequence[str], rows: Rows) -> None:
-    """Values go in as they are: times as epoch seconds, JSON as text, and no column defaults from Python."""
-    if not rows:
-        return
-    target = f"{table.name} ({', '.join(map(db.dialect.identifier_preparer.quote, columns))})"
-    if db.dialect.name == "sqlite":
-        db.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", list(rows))
-        return
+    """Values go in as they are: times as epoch seconds, JSON as text, NaN as NULL, and no defaults from Python."""
+    if len(rows):
+        target = f"{table.name} ({', '.join(map(db.dialect.identifier_preparer.quote, columns))})"
+        (_insert if db.dialect.name == "sqlite" else _copy)(db, target, np.asarray(rows, dtype=object))
+
+
+def _insert(db: Connection, target: str, rows: np.ndarray) -> None:
+    """SQLite itself makes NULL of NaN, which the driver binds much faster than None."""
+    width, even = rows.shape[1], len(rows) - len(rows) % ROWS_PER_INSERT
+    for part, count in ((rows[:even], ROWS_PER_INSERT), (rows[even:], len(rows) - even)):
+        if len(part):
+            values = ", ".join([f"({', '.join('?' * width)})"] * count)
+            db.exec_driver_sql(
+                f"INSERT INTO {target} VALUES {values}", list(map(tuple, part.reshape(-1, width * count).tolist()))
+            )
+
+
+def _copy(db: Connection, target: str, rows: np.ndarray) -> None:
     with db.connection.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:  # type: ignore[attr-defined]
-        for row in rows:
+        for row in np.where(rows != rows, None, rows).tolist():  # type: ignore[call-overload]
             copy.write_row(row)
 
 
@@ -57,11 +73,9 @@ def _typed(values: np.ndarray, kind: Any) -> Any:
     return pd.to_numeric(values)
 
 
-def _plain(column: pd.Series) -> list[Any]:
-    missing = column.isna().to_numpy()
-    if isinstance(column.dtype, pd.DatetimeTZDtype):
-        values = column.to_numpy(dtype="datetime64[s]").astype("int64").astype(object)
-    else:
-        values = column.to_numpy(dtype=object, copy=True)
-    values[missing] = None
-    return values.tolist()
+def _plain(column: pd.Series) -> np.ndarray:
+    if column.dtype == float:
+        return column.to_numpy()
+    is_time = isinstance(column.dtype, pd.DatetimeTZDtype)
+    values = column.to_numpy(dtype="datetime64[s]").astype("int64") if is_time else column.to_numpy(dtype=object)
+    return np.where(column.isna(), None, values)  # type: ignore[call-overload]

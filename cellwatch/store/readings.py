@@ -64,10 +64,14 @@ def newest_time(db: Connection) -> datetime | None:
 
 
 def load(
-    db: Connection, of_cells: Sequence[str] | None = None, since: datetime | None = None, until: datetime | None = None
+    db: Connection,
+    of_cells: Sequence[str] | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    indicators: Sequence[str] = INDICATOR_NAMES,
 ) -> pd.DataFrame:
-    """`cell`, `time` and the ten indicators, by cell and time; `until` is excluded."""
-    query = select(*(source_values.c[name] for name in [*KEY, "source", *INDICATOR_NAMES]))
+    """`cell`, `time` and the indicators, by cell and time; `until` is excluded."""
+    query = select(*(source_values.c[name] for name in [*KEY, "source", *indicators]))
     names = cell_names(db) if of_cells is None else of_cells
     values = read_frame(db, query.where(*within(source_values, names, since, until)).order_by(*KEY))
     if values.duplicated(KEY).any():
