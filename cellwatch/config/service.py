@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field, IPvAnyNetwork
 
-from cellwatch.config.base import Block, ConfigPath
+from cellwatch.config.base import Block, Clock, ConfigPath
 
 
 class Web(Block):
@@ -16,6 +16,6 @@ class Web(Block):
 
 
 class Backup(Block):
-    at: time = time(3, 30)
+    at: Clock = time(3, 30)
     folder: ConfigPath = Path("backups")
     keep: int = Field(14, ge=1)

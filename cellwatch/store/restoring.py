@@ -21,6 +21,8 @@ def restore(store: Store, backup: Path, timezone: str, *, replace: bool) -> None
     """Checks and upgrades a copy of the backup first, so that the store is touched only by what is known to be good."""
     if not replace and _holds_data(store):
         raise CellwatchError("The store already holds data. Add --replace to overwrite it.")
+    if any(Path(f"{backup}{ending}").exists() for ending in ("-wal", "-journal")):
+        raise CellwatchError("%(file)s is a store in use. Restore a `cellwatch backup` of it.", file=backup)
     if store.file:
         store.file.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="cellwatch-restore-", dir=store.file and store.file.parent) as folder:
@@ -72,7 +74,8 @@ def _overwrite_file(file: Path, staged: Path) -> None:
         _copy_in_one_transaction(staged, file)
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-            raise
+            snapshot.first_fault(file)  # SQLite rolls a failed write back when the file is next read
+            raise CellwatchError("Nothing was restored, and the store is as it was: %(why)s.", why=error) from error
         _set_aside(file)
         _copy_in_one_transaction(staged, file)
 

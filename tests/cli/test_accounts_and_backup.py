@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 from click.testing import CliRunner
 
@@ -51,3 +53,15 @@ def test_a_token_is_printed_alone_and_comes_back_with_a_backup(service, cellwatc
     assert cellwatch("restore copy.db --replace").exit_code == 0
     assert cellwatch("token list").stdout == "mes\toperator\n"
     assert sign_in.holder_of_token(service, token).name == "mes"
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:hunter2@{}/plant", "postgresql://me@{}/plant?password=hunter2"])
+def test_a_store_that_is_away_is_reported_without_its_password(cellwatch, tmp_path, url):
+    cellwatch("backup copy.db")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        store = url.format(f"127.0.0.1:{deaf.getsockname()[1]}")
+        (tmp_path / "cellwatch.toml").write_text(f"[plant]\ntimezone = 'Asia/Shanghai'\n[store]\nurl = '{store}'")
+        for command in ("user list", "backup copy.db", "restore copy.db", "init"):
+            result = cellwatch(command)
+            assert (result.exit_code, "connection" in result.stderr, "hunter2" in result.output) == (1, True, False)

@@ -341,14 +341,38 @@ def test_a_backup_that_would_fill_the_disk_is_not_begun(service, file, monkeypat
     assert list(file.parent.iterdir()) == []
 
 
+def run_cramped(service, folder, most_bytes, *command):
+    """The system refuses to let any file grow past `most_bytes`, as on a full disk."""
+    (folder / "cellwatch.toml").write_text(f'[plant]\ntimezone = "{ZONE}"\n[store]\nurl = "{service.config.store.url}"')
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({most_bytes}, {most_bytes}))"
+    program = [sys.executable, "-B", "-c", f"{limit}; from cellwatch.cli import main; main()"]
+    result = subprocess.run([*program, *command], cwd=folder, capture_output=True, text=True)
+    assert result.returncode == 1
+    return result.stderr
+
+
 @posix_only
-def test_a_write_that_fails_half_way_leaves_the_earlier_backup_and_no_litter(service, file, tmp_path):
+def test_a_backup_that_fails_half_way_leaves_the_earlier_one_and_no_litter(service, file, tmp_path):
     back_up(service.store, file)
     earlier = file.read_bytes()
-    url = service.config.store.url
-    (tmp_path / "cellwatch.toml").write_text(f'[plant]\ntimezone = "{ZONE}"\n[store]\nurl = "{url}"')
-    cramped = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (50_000,) * 2); from cellwatch.cli import main; main()"
-    command = [sys.executable, "-B", "-c", cramped, "backup", str(file)]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (result.returncode, result.stderr.startswith(f"Error: No backup was written to {file}.")) == (1, True)
+    assert run_cramped(service, tmp_path, 50_000, "backup", file).startswith(f"Error: No backup was written to {file}.")
     assert (list(file.parent.iterdir()), file.read_bytes()) == ([file], earlier)
+
+
+@posix_only
+def test_a_restore_into_sqlite_that_fails_half_way_changes_nothing(new_service, file, tmp_path):
+    service = new_service()
+    back_up(service.store, file)
+    load(service, daily_readings())
+    before = contents(service.store)
+    room = file.stat().st_size  # enough for the staged copy, but not for the journal
+    error = run_cramped(service, tmp_path, room, "restore", file, "--replace")
+    assert error.startswith("Error: Nothing was restored")
+    assert contents(service.store) == before
+
+
+def test_a_store_in_use_is_not_taken_for_a_backup(new_service, no_store):
+    busy = new_service().store
+    with busy.write() as db, pytest.raises(CellwatchError, match="is a store in use"):
+        facts.put(db, "half", "written")
+        restore(no_store()[1], busy.file, ZONE, replace=False)
