@@ -158,7 +158,8 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         check_is_fitted(self)
         features = self.standardiser_(checked_features(self, X, reset=False))
         blocks = [features[block] for block in gen_batches(len(features), BLOCK_ROWS)]
-        return np.vstack([self.pool_(np.mean([c.scores(x) for c in self.committees_], axis=0)) for x in blocks])
+        proba = np.vstack([self.pool_(np.mean([c.scores(x) for c in self.committees_], axis=0)) for x in blocks])
+        return _hedged(proba, n_labels=len(self.oof_proba_))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         proba = self.predict_proba(X)
@@ -206,7 +207,7 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
 
     def _keep(self, committee: Committee, judged: _Judged, rows: Rows) -> None:
         self.committees_ = [committee, *judged.committees] if self.check_rounds else [committee]
-        self.estimators_, self.pool_, self.oof_proba_ = committee.members, judged.pool, judged.proba
+        self.estimators_, self.pool_, self.oof_proba_ = committee.members, judged.pool, _hedged(judged.proba, len(rows))
         shares = judged.pool.weights / (judged.pool.weights.sum() or 1)
         self.weights_ = dict(zip(committee.members, shares.tolist(), strict=True))
         self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_[rows.y])
@@ -225,3 +226,8 @@ class SSNEL(SemiSupervisedMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _hedged(proba: Floats, n_labels: int) -> Floats:
+    """A faultless record on n labels cannot vouch for odds much beyond n to 1."""
+    return (n_labels * proba + 1 / proba.shape[1]) / (n_labels + 1)

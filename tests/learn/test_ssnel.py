@@ -121,6 +121,11 @@ def test_overlapping_classes_do_not_collapse_and_probabilities_are_calibrated():
     assert np.abs(model.predict_proba(X)[:, 1] - exact).mean() < 0.05
 
 
+def test_twenty_faultless_labels_do_not_make_certainty():
+    X, y = make_blobs(20, centers=[[0, 0], [50, 0]], random_state=0)
+    assert 0.9 < SSNEL(LINEAR, random_state=0).fit(X, y).predict_proba(X).max() <= 20.5 / 21
+
+
 def test_balanced_predictions_find_more_of_a_rare_class():
     X, y, truth = overlapping(1000, 300, share=0.1)
     plain, balanced = (SSNEL(LINEAR, class_weight=way, random_state=0).fit(X, y) for way in (None, "balanced"))
