@@ -49,9 +49,11 @@ def _steps() -> Iterator[Callable[[str], None]]:
     console, log = Console(stderr=True, highlight=False), logging.getLogger("cellwatch")
     level = log.level
     log.setLevel(logging.WARNING if level == logging.INFO else level)
-    with console.status(""):
-        yield lambda step: console.print(f"  {step}")
-    log.setLevel(level)
+    try:
+        with console.status(""):
+            yield lambda step: console.print(f"  {step}")
+    finally:
+        log.setLevel(level)
 
 
 COMMANDS = [demo]
