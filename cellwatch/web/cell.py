@@ -1,5 +1,6 @@
 """One cell: its state and why, the ranges that it breaks, and its past."""
 
+import math
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -36,13 +37,13 @@ class Gauge(NamedTuple):
     indicator: str
     value: float
     time: int
-    lower: float
-    upper: float
-    provisional: bool
+    lower: float = math.nan
+    upper: float = math.nan
+    provisional: bool = False
 
     @property
     def has_range(self) -> bool:
-        return not pd.isna(self.lower)
+        return not math.isnan(self.lower)
 
     @property
     def is_outside(self) -> bool:
@@ -115,10 +116,9 @@ def _gauges(plant: Snapshot, status: CellStatus) -> list[Gauge]:
     annotated = plant.potline.annotate(
         pd.DataFrame({"cell": status.cell, "time": pd.to_datetime(measured["time"], unit="s", utc=True)})
     )
-    return [
-        Gauge(
-            name, **status.measurements[name], **plant.potline.limits(annotated, name).drop(columns="depth").loc[name]
-        )
-        for name in SHOWN_ORDER
-        if name in status.measurements
-    ]
+    limits = {
+        name: plant.potline.limits(annotated, name).loc[name, ["lower", "upper", "provisional"]]
+        for name in status.measurements.keys() & plant.potline.ranged_indicators
+    }
+    shown = [name for name in SHOWN_ORDER if name in status.measurements]
+    return [Gauge(name, **status.measurements[name], **limits.get(name, {})) for name in shown]

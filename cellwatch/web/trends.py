@@ -1,5 +1,6 @@
 """A cell's past, as the charts draw it. Times are epoch seconds, and a gap is null."""
 
+import math
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -95,8 +96,8 @@ def _said(label: Any) -> str:
 
 
 def _seconds(times: pd.Series) -> list[int]:
-    return times.dt.as_unit("s").astype("int64").tolist()
+    return times.to_numpy(dtype="datetime64[s]").astype("int64").tolist()
 
 
 def _numbers(values: pd.Series) -> list[float | None]:
-    return values.round(4).astype(object).where(values.notna(), None).tolist()
+    return [None if math.isnan(value) else round(value, 4) for value in values.tolist()]
