@@ -2,7 +2,7 @@
 
 import click
 
-from cellwatch.cli.context import run_once
+from cellwatch.cli.context import open_service, run_once, say
 
 
 @click.command()
@@ -24,4 +24,14 @@ def score() -> None:
     run_once("score")
 
 
-COMMANDS = [sync, train, score]
+@click.command()
+def backtest() -> None:
+    """Compare methods on this plant's labels, forward in time."""
+    from cellwatch.jobs.train import compare_methods
+
+    service = open_service()
+    say("Foretelling later labels from earlier ones. Some labels are wrong, so no method can reach 1.")
+    click.echo(compare_methods(service).to_csv(index=False, float_format="%.3f", lineterminator="\n"), nl=False)
+
+
+COMMANDS = [sync, train, score, backtest]

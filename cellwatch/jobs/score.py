@@ -84,8 +84,10 @@ def _new_states(model: Model, history: pd.DataFrame, waiting: np.ndarray) -> pd.
         live=newest & (history["time"] > now - patience_for(history)),
         reasons=history["cell"][newest].map(reasons),
         scored_at=now,
+        waiting=waiting,
     )
-    return rows[wanted].merge(model.score(history, wanted), on=KEY, how="left")
+    rows = rows[wanted].merge(model.score(history, wanted), on=KEY, how="left")
+    return rows[rows.pop("waiting") | rows["state"].notna()]
 
 
 def _suggest_todays_cells(service: Service, model: Model | None) -> None:

@@ -5,13 +5,15 @@ import logging
 import pandas as pd
 from sqlalchemy import Connection
 
+from cellwatch.errors import CellwatchError
 from cellwatch.jobs.history import whole_histories
 from cellwatch.jobs.labelling import usable_labels
 from cellwatch.jobs.runner import NotYet
 from cellwatch.jobs.service import Service
 from cellwatch.model import training
+from cellwatch.model.backtest import TooShortToBacktest, backtest
 from cellwatch.model.needs import TooFewLabels
-from cellwatch.model.serving import Model
+from cellwatch.model.serving import Model, UnreadableModel
 from cellwatch.store import labels, models
 from cellwatch.store.tables import utc_now
 
@@ -21,8 +23,7 @@ log = logging.getLogger(__name__)
 def train(service: Service) -> str:
     settings = service.config.model
     with service.store.read() as db:
-        given, version = training_labels(service, db), models.serving(db)
-        serving = Model.from_bytes(models.content(db, version.id)) if version else None
+        given, serving = training_labels(service, db), _serving_model(db)
     log.info("Training on %s labels.", f"{len(given):,}")
     try:
         trained = training.train(
@@ -33,6 +34,15 @@ def train(service: Service) -> str:
     return _keep(service, trained)
 
 
+def compare_methods(service: Service) -> pd.DataFrame:
+    with service.store.read() as db:
+        given = training_labels(service, db)
+    try:
+        return backtest(whole_histories(service), given, seed=service.config.model.seed)
+    except (TooFewLabels, TooShortToBacktest) as lack:
+        raise CellwatchError(str(lack)) from None
+
+
 def training_labels(service: Service, db: Connection) -> pd.DataFrame:
     usable, serving = usable_labels(service, db), models.serving(db)
     settled = models.verdicts_of(db, serving.id).query("settled")["label_id"] if serving else []
@@ -41,6 +51,16 @@ def training_labels(service: Service, db: Connection) -> pd.DataFrame:
     return usable.assign(
         confirmed=usable["confirmed_by"] != "", settled=usable["id"].isin(settled), random_pick=days.isin(random_picks)
     )
+
+
+def _serving_model(db: Connection) -> Model | None:
+    """A model that cannot be read must not stand in the way of its successor."""
+    version = models.serving(db)
+    try:
+        return Model.from_bytes(models.content(db, version.id)) if version else None
+    except UnreadableModel as error:
+        log.warning("Training as if there were no model. %s", error)
+        return None
 
 
 def _keep(service: Service, trained: training.Training) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
+from scipy.special import gammaln, logsumexp
 
 from cellwatch.model.bands import likelihoods
 from cellwatch.model.examples import Labelled, are_enough
@@ -21,6 +21,7 @@ from cellwatch.model.serving import Lineage
 NEVER = -(2**62)
 _HONEST_ERROR = 0.25  # the share of wrong labels that the gate takes for normal
 _BATCH = 5  # fewer labels than this say nothing about their author's care
+_LARGE_BATCH = 50
 _DECISIVE = 2.0  # a log-likelihood ratio
 _LEAST_LOSS = 0.01  # log-likelihood per label; a smaller loss is noise however steady it is
 _HEARINGS = 4
@@ -87,22 +88,29 @@ def _deliveries(entered_at: pd.Series) -> np.ndarray:
 
 
 def _careless(new: Labelled, expected: np.ndarray, deliveries: np.ndarray) -> np.ndarray:
-    """Judges each delivery, then each operator's part of it, which overrules the whole where it is decisive."""
-    careless = np.zeros(len(new), bool)
-    for batches in (deliveries, deliveries * len(new) + new.operators):
-        care = _evidence_of_care(expected, new.y, pd.factorize(batches)[0])
-        careless = np.where(np.abs(care) > _DECISIVE, care < 0, careless)
-    return careless
+    """Judges each operator's part of a delivery, then the rest of it as a whole."""
+    parts = deliveries * len(new) + new.operators
+    careless = _credit(expected, new.y, parts) < 0
+    bad_parts = pd.Series(parts).where(careless).groupby(deliveries).transform("nunique").to_numpy()
+    rest = _credit(expected, new.y, np.where(careless, -1, deliveries))
+    bad_lot = _credit(expected, new.y, deliveries) < 0
+    return careless | (rest < _DECISIVE * bad_parts * bad_lot)  # the best of a bad lot can look good by luck
 
 
-def _evidence_of_care(expected: np.ndarray, y: np.ndarray, batches: np.ndarray) -> np.ndarray:
-    """For each label's batch, the log-odds of honest work against ignoring the cells or mixing up H and L."""
+def _credit(expected: np.ndarray, y: np.ndarray, batches: np.ndarray) -> np.ndarray:
+    """For each label's batch, the log-odds of honest work against habit, guessing, or mixing up H and L.
+
+    A small batch has the benefit of the doubt. A large one could sway the model, so it must earn its way in.
+    """
+    batches = pd.factorize(batches)[0]
     counts = np.zeros((batches.max() + 1, 3))
     np.add.at(counts, (batches, y), 1)
     sizes = counts.sum(axis=1)
-    blind = gammaln(counts + 1).sum(axis=1) + gammaln(3) - gammaln(sizes + 3)  # any fixed shares of H, F and L
+    habit = gammaln(counts + 1).sum(axis=1) + gammaln(3) - gammaln(sizes + 3)  # any fixed shares of H, F and L
     honest, mixed_up = (np.bincount(batches, _fit(expected, codes)) for codes in (y, 2 - y))
-    return np.where(sizes >= _BATCH, honest - np.logaddexp(blind, mixed_up) + np.log(2), 0)[batches]
+    benefit = _DECISIVE * (1 - sizes / _LARGE_BATCH).clip(-1)
+    careless = logsumexp([habit, -sizes * np.log(3), mixed_up], axis=0, b=1 / 3)
+    return np.where(sizes >= _BATCH, honest - careless + benefit, _DECISIVE)[batches]
 
 
 def _change(labelled: Labelled, held_back: np.ndarray) -> int | None:
@@ -115,7 +123,7 @@ def _change(labelled: Labelled, held_back: np.ndarray) -> int | None:
 
 def _gain_from_forgetting(labelled: Labelled, recent: np.ndarray, held_back: np.ndarray) -> float:
     """Nothing, unless recent labels foretell those of other days better than all do, and better than a guess."""
-    days = np.unique(seconds(labelled.labels["time"]) // DAY, return_inverse=True)[1]
+    days = seconds(labelled.labels["time"]) // DAY
     newer, older = labelled[recent], ~recent & ~held_back
     if len(set(days[recent])) < _CHANGE_DAYS or not older.any() or not are_enough(newer.labels):
         return 0
@@ -126,13 +134,22 @@ def _gain_from_forgetting(labelled: Labelled, recent: np.ndarray, held_back: np.
     if not _steady(alone - guess, days[recent], newer.operators):
         return 0
     gains = alone - _out_of_fold_fit(labelled, ~held_back, folds)[recent]
-    return float(gains.sum()) if _steady(gains, days[recent], newer.operators) else 0
+    borne_out = _steady(gains, days[recent], newer.operators) and _corroborated(gains, newer, held_back[recent])
+    return float(gains.sum()) if borne_out else 0
 
 
 def _steady(gains: np.ndarray, days: np.ndarray, operators: np.ndarray) -> bool:
     """A gain that neither one day nor one operator among several can produce."""
     by_day, by_operator = (pd.Series(gains).groupby(key).mean().to_numpy() for key in (days, operators))
     return by_day.mean() > max(3 * _standard_error(by_day), _LEAST_GAIN) and (by_operator > 0).mean() > 0.5
+
+
+def _corroborated(gains: np.ndarray, newer: Labelled, held_back: np.ndarray) -> bool:
+    """One bad file can span many days and operators. A change shows without it, and harms no admitted labels."""
+    deliveries = _deliveries(newer.labels["entered_at"])
+    others, admitted = gains[deliveries != np.bincount(deliveries).argmax()], gains[~held_back]
+    harmed = len(admitted) >= _BATCH and admitted.mean() < -2 * _standard_error(admitted)
+    return len(others) >= _BATCH and others.mean() > 3 * _standard_error(others) and not harmed
 
 
 def _out_of_fold_fit(labelled: Labelled, teachers: np.ndarray, folds: list[np.ndarray]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from dataclasses import dataclass, fields
 from typing import Any, Self, get_type_hints
 
@@ -75,7 +76,7 @@ class Model:
             arrays = dict(np.load(io.BytesIO(stored), allow_pickle=False))
             if arrays["format"] <= FORMAT:
                 return cls(**{name: _part(name, kind, arrays) for name, kind in get_type_hints(cls).items()})
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise UnreadableModel("The stored model is damaged. Train again, or roll back.") from error
         raise UnreadableModel(f"The model has format {arrays['format']}, from a newer cellwatch. Upgrade, or retrain.")
 

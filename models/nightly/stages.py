@@ -14,13 +14,11 @@ from cellwatch.model.training import train_on
 from models.nightly.accuracy import calibration_error
 from models.nightly.plants import Plant, show
 
-SEEDS = range(2)
-
 
 def run(plants: list[Plant]) -> None:
-    runs = pd.concat({(plant.name, seed): _variants(plant, seed) for plant in plants for seed in SEEDS})
+    runs = pd.concat({plant.name: _variants(plant, seed=0) for plant in plants})
     kind = np.where(runs.index.get_level_values(0).str.startswith("drawn"), "drawn", "folder")
-    means = runs.groupby([runs.index.get_level_values(2), kind], sort=False).mean()
+    means = runs.groupby([runs.index.get_level_values(1), kind], sort=False).mean()
     show("Stages left out", means.unstack().reindex(means.index.unique(0)))
 
 
