@@ -37,9 +37,11 @@ class Range:
         return self.origin in ("paper", "fitted")
 
     @property
-    def precedence(self) -> tuple[int, int, int]:
-        """The narrower scope wins, then the better authority, then the newer entry."""
-        return self.scope.depth, ("paper", "fitted", "config", "engineer").index(self.origin), self.id or 0
+    def precedence(self) -> tuple[int, int, float, int]:
+        """The narrower scope wins, then the better authority, then the newer: one dated ahead is new on its date."""
+        authority = ("paper", "fitted", "config", "engineer").index(self.origin)
+        took_effect = max(self.entered_at, self.since or self.entered_at).timestamp() if self.entered_at else 0
+        return self.scope.depth, authority, took_effect, self.id or 0
 
 
 @dataclass(frozen=True)
