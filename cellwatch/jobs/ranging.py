@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import pandas as pd
@@ -24,6 +24,7 @@ from cellwatch.store.tables import utc_now
 
 PREVIEW_READINGS = 10_000  # a larger scope is sampled by cell
 NEWER_THAN_ANY = 2**31
+RESENT_WITHIN = timedelta(minutes=5)
 
 
 class Standing(NamedTuple):
@@ -47,6 +48,7 @@ class Preview:
     until: datetime | None
     cells: int
     sampled_cells: int
+    measured_cells: int  # of the sampled
     outranked_cells: int  # which keep a range of their own
     before: Flagged
     after: Flagged
@@ -85,7 +87,7 @@ def preview(service: Service, entry: Range) -> Preview:
         recent = potline.annotate(readings.load(db, sample, since=newest - LOOK_BACK if newest else None))
     measured = recent[(recent["stage"] == entry.stage) & ~recent["outage"] & recent[entry.indicator].notna()]
     values, moment = measured[entry.indicator], max(entry.since or EARLIEST, utc_now())
-    changed = replace(potline, ranges=[*potline.ranges, replace(entry, id=NEWER_THAN_ANY)])
+    changed = replace(potline, ranges=[*potline.ranges, replace(entry, entered_at=utc_now(), id=NEWER_THAN_ANY)])
     as_if_then = measured.assign(time=pd.Timestamp(moment))
     before, after = (each.limits(as_if_then, entry.indicator) for each in (potline, changed))
     kept_own = (after["lower"] != entry.lower) | (after["upper"] != entry.upper)
@@ -94,6 +96,7 @@ def preview(service: Service, entry: Range) -> Preview:
         until=newest,
         cells=len(cells),
         sampled_cells=len(sample),
+        measured_cells=measured["cell"].nunique(),
         outranked_cells=measured["cell"][kept_own].nunique(),
         before=_flagged(measured["cell"], values, before),
         after=_flagged(measured["cell"], values, after),
@@ -108,8 +111,7 @@ def set_range(service: Service, entry: Range, reason: str = "") -> None:
     _check(entry)
     with service.store.write() as db:
         cells_in(service.layout, readings.cell_names(db), entry.scope)
-        rivals = [each for each in ranges.all_entries(db) if _are_rivals(each, entry)]
-        if not rivals or replace(rivals[-1], id=None, entered_at=None) != entry:
+        if not any(_is_resent(entry, last) for last in ranges.all_entries(db)[-1:]):
             ranges.add(db, entry)
             _record(db, entry.author, "range.set", entry, since=entry.since, reason=reason)
     refresh(service)
@@ -155,6 +157,11 @@ def _check(entry: Range) -> None:
             "No possible value (%(least)s to %(most)s) is in this range. Check the unit.", least=least, most=most
         )
     check_dates(entry.since)
+
+
+def _is_resent(entry: Range, last: Range) -> bool:
+    is_fresh = last.entered_at is not None and utc_now() - last.entered_at < RESENT_WITHIN
+    return is_fresh and replace(last, id=None, entered_at=None) == entry
 
 
 def _flagged(cells: pd.Series, values: pd.Series, limits: pd.DataFrame) -> Flagged:

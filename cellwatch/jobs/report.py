@@ -39,6 +39,10 @@ class Section:
         return counts
 
     @property
+    def is_mostly_stale(self) -> bool:
+        return self.counts["stale"] > (len(self.cells) - self.counts["stopped"]) / 2
+
+    @property
     def notable(self) -> list[CellWeek]:
         """Cells in alarm or just out of it, then those that have long been outside a range."""
         by_course = [cell for course in COURSES for cell in self.cells if cell.course == course]

@@ -102,9 +102,10 @@ class Week:
         last_moment = pd.Timestamp(end - timedelta(seconds=1))
         stages = self.potline.annotate(pd.DataFrame({"cell": names, "time": last_moment}))["stage"]
         for cell, stage in zip(names, stages, strict=True):
-            time, state = times.get(cell), {"state": states.get(cell), "state_time": state_times.get(cell)}
-            reading = {"time": time, "stale_at": time and time + patience, "doubt": doubts.get(cell, "")}
-            yield cell, replace(_BLANK, stage=stage, **reading, **state).condition(end)
+            time = times.get(cell)
+            seen = replace(_BLANK, stage=stage, time=time, stale_at=time and time + patience)
+            judged = replace(seen, state=states.get(cell), state_time=state_times.get(cell), doubt=doubts.get(cell, ""))
+            yield cell, judged.condition(end)
 
     def _breaches(self) -> dict[str, list[Breach]]:
         """Each cell's newest values that are outside their ranges, while they still speak for it."""

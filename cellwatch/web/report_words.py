@@ -91,9 +91,11 @@ def outcome(deed: Deed) -> str:
 
 def cautions(report: Report) -> Iterator[str]:
     """What a reader must know before trusting the figures."""
+    if report.total.is_mostly_stale:
+        yield _("Most cells have no fresh readings.")
     if report.period.until > report.made_at:
         yield _("This period is not over yet.")
-    if report.unread_cells:
+    if report.unread_cells and not report.total.is_mostly_stale:
         yield ngettext(
             "%(num)s cell has no reading from this period. Its last state stands while that is fresh.",
             "%(num)s cells have no reading from this period. Their last states stand while those are fresh.",
@@ -105,6 +107,6 @@ def cautions(report: Report) -> Iterator[str]:
 
 
 def _event(event: Event) -> str:
-    until = event.until and _("until %(time)s", time=local_time(event.until))
+    until = _("until %(time)s", time=local_time(event.until)) if event.until else ""
     since = _("from %(time)s", time=local_time(event.since))
     return " · ".join(filter(None, [_(EVENT_NAMES[event.kind]), scope_name(event.scope), since, until, event.note]))

@@ -77,6 +77,13 @@ def test_a_range_for_next_week_is_previewed_on_recent_readings_and_flags_nothing
     assert standing(plant)[0].entry.origin == "paper"
 
 
+def test_a_range_for_next_week_takes_over_from_one_that_is_entered_meanwhile(plant):
+    ranging.set_range(plant, replace(COOL, since=today() + timedelta(days=7)))
+    ranging.confirm_range(plant, PAPER_RANGES["temperature"], "li")
+    load(plant, daily_readings(["1101"], days=2, end=today() + timedelta(days=7)))
+    assert flags(plant)["time"].tolist() == [today() + timedelta(days=7)]
+
+
 def test_the_preview_reads_a_bounded_span_and_sample(new_service, monkeypatch):
     service = new_service()
     load(service, daily_readings([str(1101 + number) for number in range(10)], days=200))

@@ -21,13 +21,14 @@ def day(days_ago):
 
 def sheets(response):
     book = CalamineWorkbook.from_filelike(BytesIO(response.data))
-    return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    return {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names}
 
 
 def test_a_viewer_gets_yesterdays_report_by_section(service, viewer):
     busy_plant(service)
     text = text_of(viewer.get("/report"))
     assert f"Morning report Whole plant · {day(1)} 00:00 – {day(0)} 00:00" in text
+    assert "1 cell has no reading from this period" in text
     assert "1 New alarm 1 Chronic alarm 0 Continuing alarm 1 Recovered 0 Out of range 1 Open alerts" in text
     assert "1101 F F F F F F L New alarm 1102 F L L L L L L Chronic alarm" in text
     assert "What was done Cell 1101: Unstable (L) Still open =1+1 anode 7 changed Acknowledged · zhao" in text
@@ -43,8 +44,8 @@ def test_a_shift_of_one_section_has_only_its_own_cells_and_deeds(service, viewer
 def test_a_day_without_readings_says_so_and_leads_to_the_newest(service, viewer):
     load(service, daily_readings(end=ago(40)))
     response = viewer.get("/report")
-    assert "2 cells have no reading from this period" in text_of(response)
-    assert "– New alarm" in text_of(response)
+    assert "Most cells have no fresh readings" in text_of(response)
+    assert "– Recovered – Out of range" in text_of(response)
     assert f"/report?day={day(40)}" in response.text
 
 

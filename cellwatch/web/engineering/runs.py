@@ -8,6 +8,7 @@ from cellwatch.jobs import control
 from cellwatch.jobs.runner import JOBS
 from cellwatch.language import N_
 from cellwatch.store import runs
+from cellwatch.web import notices
 from cellwatch.web.access import requires
 from cellwatch.web.context import service
 from cellwatch.web.engineering.forms import id_argument
@@ -26,8 +27,9 @@ def index() -> str:
     with service().store.read() as db:
         jobs = [control.job_status(db, name) for name in JOBS]
         found = runs.history(db, job, PAGE + 1, id_argument("before"), "failed" if "failed" in request.args else None)
+        faults = list(notices.faults(db))
     older = found[PAGE - 1].id if len(found) > PAGE else None
-    return render_template("engineering/runs.html", jobs=jobs, job=job, runs=found[:PAGE], older=older)
+    return render_template("engineering/runs.html", jobs=jobs, job=job, runs=found[:PAGE], older=older, notices=faults)
 
 
 @blueprint.post("/<job>")
