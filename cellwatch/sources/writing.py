@@ -59,6 +59,7 @@ def _width(values: list[Any]) -> int:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int:
+    text = disarmed(text) if text.startswith("'") else text  # or an import would take its apostrophe for ours
     return sheet.write_string(row, column, text, *style) if text else 0
 
 
