@@ -156,6 +156,8 @@ def _check(entry: Range) -> None:
         raise CellwatchError(
             "No possible value (%(least)s to %(most)s) is in this range. Check the unit.", least=least, most=most
         )
+    if entry.lower < 0 or entry.upper > most:  # a lost decimal point would quietly switch a limit off
+        raise CellwatchError("A limit of this indicator is between 0 and %(most)s.", most=most)
     check_dates(entry.since)
 
 

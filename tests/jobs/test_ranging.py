@@ -137,6 +137,7 @@ def test_limits_that_are_no_longer_in_force_cannot_be_confirmed(plant):
         ({"upper": float("inf")}, "must be a number"),
         ({"lower": float("nan")}, "must be a number"),
         ({"lower": 91, "upper": 92}, "Check the unit"),
+        ({"upper": 9295}, "between 0 and 1100"),
         ({"scope": Scope("cell", "101")}, "no cell 101"),
         ({"scope": Scope("section", "9-9")}, "no section 9-9"),
         ({"since": today() + timedelta(days=400)}, "a year ahead"),
