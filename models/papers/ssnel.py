@@ -1,5 +1,6 @@
 """SSNEL's protocol: 1 to 4 unlabelled rows per labelled one, and the sweep over s and η."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -30,7 +31,9 @@ def _supervised(learner: BaseEstimator, X: np.ndarray, y: np.ndarray) -> BaseEst
 def _co_training(X: np.ndarray, y: np.ndarray) -> BaseEstimator:
     """The tables have no natural views, so the columns are dealt into two."""
     columns = list(range(X.shape[1]))
-    return CoTraining(random_state=0).fit(X, y, features=[columns[::2], columns[1::2] or columns])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Poolsize")  # small tables have fewer rows than its pool
+        return CoTraining(random_state=0).fit(X, y, features=[columns[::2], columns[1::2] or columns])
 
 
 def _ssnel(X: np.ndarray, y: np.ndarray, **changes: float) -> BaseEstimator:
