@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
+from cellwatch.errors import CellwatchError
 from cellwatch.jobs.service import Service
 from cellwatch.sources import aside, bounds
 from cellwatch.sources.advice import unit_advice
@@ -111,6 +112,8 @@ class SourceSync:
             progress.pending, progress.pass_rows = [Window()], 0
             return self._load(Window(), is_of_pass=True)
         self._store(extract, window, withdraws=is_of_pass and progress.is_moving)
+        if window == Window() and not extract.chunks and self.set_aside.keys() & {"no_time", "no_cell"}:
+            raise CellwatchError("No row has a usable cell and time. `cellwatch check` shows what they hold.")
         self._advance(extract, is_of_pass)
         with self.service.store.write() as db:
             health.save_progress(db, self.block.name, progress.model_dump(mode="json"), progress.newest)

@@ -77,7 +77,9 @@ def _titles(db: Connection, name: str) -> list[str]:
 
 
 def _sample(session: Session, name: str, title: str) -> list[Any]:
-    query: Select[Any] = select(column(title)).select_from(table(name)).where(column(title).is_not(None)).limit(SAMPLE_ROWS)
+    query: Select[Any] = (
+        select(column(title)).select_from(table(name)).where(column(title).is_not(None)).limit(SAMPLE_ROWS)
+    )
     return session.ask(lambda db: _unless_denied(db, query))
 
 

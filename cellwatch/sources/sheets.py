@@ -70,7 +70,7 @@ def _csv_rows(file: IO[bytes], encoding: str) -> Iterator[Row]:
             if len(row) > MOST_COLUMNS:
                 row = _trimmed(row)
             if reader.line_num > line:
-                _refuse_open_quote(row, line, reader.dialect.delimiter, len(row))
+                _refuse_open_quote(row, line, reader.dialect.delimiter)
             yield line, row
             line = reader.line_num + 1
         text.detach()
@@ -102,10 +102,10 @@ def _trimmed(row: list[Any]) -> list[Any]:
     return row[:MOST_COLUMNS]
 
 
-def _refuse_open_quote(row: list[str], line: int, delimiter: str, width: int) -> None:
+def _refuse_open_quote(row: list[str], line: int, delimiter: str) -> None:
     """A note may span lines. But a value whose further lines look like rows has swallowed them."""
     for further in (part for value in row for part in value.splitlines()[1:]):
-        if further.count(delimiter) >= max(width - 1, 2) and re.search(r"\d[-/.]\d+[-/.]\d|\d{8}", further):
+        if further.count(delimiter) >= max(len(row) - 1, 2) and re.search(r"\d[-/.]\d+[-/.]\d|\d{8}", further):
             raise CellwatchError(N_("A quotation mark on line %(line)s is never closed."), line=line)
 
 
@@ -129,7 +129,8 @@ def _workbook_sheets(file: IO[bytes]) -> Iterator[Sheet]:
         book = CalamineWorkbook.from_filelike(file)
         for about in book.sheets_metadata:
             is_shown = about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
-            yield Sheet(about.name, _sheet_rows(book.get_sheet_by_name(about.name)) if is_shown else iter(()))
+            rows = _sheet_rows(book.get_sheet_by_name(about.name, load_merged_cells=True)) if is_shown else iter(())
+            yield Sheet(about.name, rows)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise CellwatchError(
             N_("The workbook is damaged, has a password, or is no workbook (%(error)s)."), error=error

@@ -12,6 +12,7 @@ from cellwatch.plant import quality
 from cellwatch.plant.indicators import INDICATORS
 from cellwatch.plant.layout import natural_order
 from cellwatch.plant.status import LOOK_BACK, CellStatus
+from cellwatch.plant.visits import is_mostly_stale
 from cellwatch.sources.aside import REASONS
 from cellwatch.store import health, readings, set_aside, status
 from cellwatch.store.health import SourceHealth
@@ -48,6 +49,7 @@ def index() -> str:
         sources=[(source, _standing(source, statuses)) for source in sources],
         cells=len(statuses),
         silent=sorted(silent, key=lambda each: natural_order(each.cell)),
+        mostly_silent=is_mostly_stale(statuses, utc_now()),
         stuck=stuck,
         old=old,
         totals=totals,

@@ -163,5 +163,5 @@ def test_a_formula_stays_text_and_a_negative_number_a_number():
     assert Path("out.csv").read_text(encoding="utf-8").startswith("\ufeffcell")
     assert "张伟,,'=1+1,-0.02\n" in Path("out.csv").read_text(encoding="utf-8")
     with CalamineWorkbook.from_path("out.xlsx") as book, zipfile.ZipFile("out.xlsx") as archive:
-        assert book.get_sheet_by_index(0).to_python()[1][-2:] == ["=1+1", -0.02]
+        assert book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1][-2:] == ["=1+1", -0.02]
         assert b"<f" not in archive.read("xl/worksheets/sheet1.xml")

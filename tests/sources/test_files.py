@@ -112,7 +112,7 @@ def test_excels_midnight_is_a_time_among_times_and_a_date_among_dates(empty):
 
 def test_the_encoding_is_the_plants_unless_the_import_says_otherwise(empty):
     content = f"槽号,日期,电解温度,分子比,铝水平\n{ROWS}".encode("gb18030")
-    with pytest.raises(CellwatchError, match="not utf-8 text. Set encoding"):
+    with pytest.raises(CellwatchError, match=r"not utf-8 text\. Set encoding"):
         import_file(empty, content)
     assert import_file(empty, content, encoding="gb18030").saved.new == 2
     assert import_file(reading(empty, encoding="gb18030"), content).saved.unchanged == 2
@@ -172,7 +172,12 @@ def test_a_refusal_names_its_cause_and_stores_nothing(empty, monkeypatch, conten
     assert stored(empty) == []
 
 
-LABELS = "槽号;日期;标注;操作员;过热度\n1;2024-03-25;F;张伟;\n1;2024-03-25; h ;张伟;8,5\n1;2024-03-25;L;Li;\n2;2024-03-25;X;Li;\n"
+LABELS = """槽号;日期;标注;操作员;过热度
+1;2024-03-25;F;张伟;
+1;2024-03-25; h ;张伟;8,5
+1;2024-03-25;L;Li;
+2;2024-03-25;X;Li;
+"""
 
 
 def test_labels_are_kept_per_operator_and_bad_ones_are_reported(service):

@@ -219,6 +219,11 @@ def test_a_failing_source_fails_the_run_after_the_others_are_read(plant, empty, 
     assert [(each.name, each.error, each.failing_since) for each in healths(service).values()] == [("typo", "", None)]
 
 
+def test_a_table_without_one_readable_time_is_a_failure(plant, empty):
+    with pytest.raises(CellwatchError, match="No row has a usable cell and time"):
+        sync(reading(empty, plant.wide([(1, "101", "Monday", 950, 2.5)]).block()))
+
+
 def test_a_server_that_never_answers_is_given_up_and_its_password_is_not_shown(plant, empty):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"mysql://reader:s3cret@127.0.0.1:{silent.getsockname()[1]}/plant"

@@ -24,7 +24,7 @@ def test_the_page_shows_sources_silent_cells_stuck_values_and_what_was_set_aside
     with suppress(CellwatchError):
         sync(service)
     silent = daily_readings(["1102"], end=today() - pd.Timedelta(days=9))
-    load(service, pd.concat([daily_readings(["1101"], 8, swing=3.0), silent]))
+    load(service, pd.concat([daily_readings(["1101", "1104", "1105"], 8, swing=3.0), silent]))
     engineer = client_of(service, "engineer")
     text = text_of(engineer.get("/engineering/quality"))
     assert "daily Its rows are late" in text and "gone Cannot be read" in text and "no such table" in text
