@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from cellwatch.learn import CLCF, SSNEL, FlexConCE, MARSClassifier
@@ -69,7 +69,6 @@ def learners() -> Learners:
     return [
         ("mars", MARSClassifier(max_degree=1)),
         ("adaboost", boosted),
-        ("trees", ExtraTreesClassifier(30, min_samples_leaf=3, max_features=0.3)),
         ("ordinal", OrdinalClassifier(wrong=0.05)),
     ]
 

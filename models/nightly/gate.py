@@ -13,7 +13,7 @@ from cellwatch.plant.states import STATES
 from models.nightly.plants import Plant, drawn, judged, show
 
 NIGHTS, PER_NIGHT, SETTLED = 31, 10, 200
-TRAINED_ON_NIGHTS = (0, 10, 30)
+TRAINED_ON_NIGHTS = (0, 30)
 SWAPPED = {"H": "L", "L": "H"}
 
 Spoiler = Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]

@@ -37,8 +37,7 @@ def _variants(plant: Plant, seed: int) -> pd.DataFrame:
         "no hindsight in cleaning": ensemble(replace(labelled, X_hindsight=labelled.X)),
         "no operators' records": ensemble(replace(labelled, labels=labelled.labels.assign(operator="all"))),
         "no cleaning": learning.learn(labelled, np.ones(len(labelled)), unlabelled, "ssnel", seed).predict_proba(test),
-        "no ordinal learner": _without(["ordinal"], labelled, unlabelled, seed).predict_proba(test),
-        "no trees": _without(["trees"], labelled, unlabelled, seed).predict_proba(test),
+        "no ordinal learner": _without("ordinal", labelled, unlabelled, seed).predict_proba(test),
         "the ordinal learner alone": learning.fit_judge(labelled).predict_proba(test),
         "no views: the features as they are": _on_features(plant, slice(None), seed),
         "no past: the latest values": _on_features(plant, [NOW], seed),
@@ -52,8 +51,8 @@ def _variants(plant: Plant, seed: int) -> pd.DataFrame:
     return pd.DataFrame({name: _figures(plant, given) for name, given in found.items()}).T
 
 
-def _without(names: list[str], labelled: Labelled, unlabelled: np.ndarray, seed: int) -> SSNEL:
-    members = [member for member in learning.learners() if member[0] not in names]
+def _without(name: str, labelled: Labelled, unlabelled: np.ndarray, seed: int) -> SSNEL:
+    members = [member for member in learning.learners() if member[0] != name]
     return learning.fit_pipeline(labelled, unlabelled, "ssnel", seed, members=members).learner
 
 
