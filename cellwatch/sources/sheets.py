@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime
 from functools import partial
@@ -176,7 +177,8 @@ def _sheet_rows(sheet: CalamineSheet) -> Iterator[Row]:
 def _keep_midnights(rows: list[list[Any]]) -> None:
     """Excel holds 00:00 and a bare date alike. In a column that has other times of day, it is 00:00."""
     for at in range(len(rows[0]) if rows else 0):
-        if {date, datetime} <= {type(row[at]) for row in rows}:
+        kinds = Counter(type(row[at]) for row in rows)
+        if kinds[date] and kinds[datetime] > kinds[date] / 4:  # not just the time at which the report was printed
             for row in rows:
                 if type(day := row[at]) is date:
                     row[at] = datetime(day.year, day.month, day.day)

@@ -78,4 +78,6 @@ def _plain(column: pd.Series) -> np.ndarray:
         return column.to_numpy()
     is_time = isinstance(column.dtype, pd.DatetimeTZDtype)
     values = column.to_numpy(dtype="datetime64[s]").astype("int64") if is_time else column.to_numpy(dtype=object)
-    return np.where(column.isna(), None, values)  # type: ignore[call-overload]
+    plain = values.astype(object)
+    plain[column.isna()] = None
+    return plain

@@ -74,6 +74,12 @@ def test_a_file_as_people_save_it_gives_the_same_as_a_clean_one(empty, name):
     assert stored(empty, *NAMES) == EXPECTED
 
 
+@pytest.mark.parametrize("written", ["1101.0", '"1,101"', "1.101E+03", "１１０１", "'1101", " 1101 "])
+def test_a_cells_number_survives_a_spreadsheet(empty, written):
+    import_file(empty, f"cell,time,temperature\n{written},2024-03-25,950\n#REF!,2024-03-25,950")
+    assert [row[0] for row in stored(empty)] == ["1101"]
+
+
 def test_what_is_ignored_is_named(empty):
     done = import_file(empty, workbook(封面=[["日报"]], 数据=[[*CHINESE, "加料次数"], *CELLS, ["平均", None, 949]]))
     remarks = ["Ignored columns: 加料次数.", "Ignored sheets: 封面.", "Lines skipped as totals or headers: 4."]

@@ -1,6 +1,7 @@
 import socket
 import sqlite3
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
 import pytest
 import time_machine
@@ -177,6 +178,23 @@ def test_a_query_may_hold_colons_and_percent_signs_and_units_convert(any_plant, 
     units = {"metal_level": "cm", "molecular_ratio": "weight"}
     sync(service := reading(empty, any_plant.block(query=query, columns=columns, units=units)))
     assert stored(service, "metal_level", "molecular_ratio") == [("101", "2024-03-01T08:00", 233, 2.5)]
+
+
+def test_a_view_can_be_named_with_its_schema(any_plant, empty):
+    schema = {"sqlite": "main", "postgresql": "public"}.get(any_plant.engine.name, any_plant.engine.url.database)
+    any_plant.wide([(2, "101", "2024-03-01", 940, 2.5), (1, "101", "2024-03-01", 950, 2.5)])
+    any_plant.run("CREATE VIEW seen AS SELECT * FROM daily")
+    sync(service := reading(empty, any_plant.block(table=f"{schema}.seen")))
+    assert stored(service, "temperature") == [("101", "2024-03-01T00:00", 940)]
+
+
+def test_the_shipped_query_counts_a_day_without_effects_as_zero(any_plant, empty):
+    any_plant.table("pot_daily", "pot_no INTEGER, report_date DATE", [(1, "2024-03-01"), (2, "2024-03-01")])
+    any_plant.table("anode_effects", "pot_no INTEGER, report_date DATE, peak_voltage REAL", [(1, "2024-03-01", 30)])
+    query = (Path(__file__).parents[2] / "db/historians/effects-by-day.sql").read_text(encoding="utf-8")
+    columns = {"cell": "pot_no", "time": "report_date", "effect_count": "effects", "effect_peak_voltage": "peak"}
+    sync(service := reading(empty, any_plant.block(query=query, columns=columns)))
+    assert [row[2:] for row in stored(service, "effect_count", "effect_peak_voltage")] == [(1, 30), (0, 0)]
 
 
 def test_sources_merge_with_the_earlier_block_first_and_files_last(plant, service):
