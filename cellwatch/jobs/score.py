@@ -59,7 +59,7 @@ def _score_waiting(service: Service, model: Model, version: int) -> int:
 
 
 def _starts(db: Connection, spans: pd.DataFrame, version: int) -> pd.Series:
-    """Per cell with work to do, its earliest reading to score. That includes the newest, whose past may have changed."""
+    """Per cell with work to do, its earliest reading to score. The newest counts too: its past may have changed."""
     changed = set(spans["cell"])
     newest = [(s.cell, s.time) for s in status.of_all(db) if s.time and (s.model != version or s.cell in changed)]
     times = pd.DataFrame(newest, columns=["cell", "first"]).astype(spans[["cell", "first"]].dtypes)

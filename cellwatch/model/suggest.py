@@ -25,7 +25,8 @@ def suggest(
     rows = rows[(times >= times.max() - _CURRENT).to_numpy()]
     newest = readings[["cell", "time"]].iloc[rows]
     views = (model.views if model else draw(readings, seed).views())(describe(readings, rows))
-    informative, random = choose(views, model and model.knowledge, ~_resting(newest, labels), count, seed)
+    knowledge = model.knowledge if model else None
+    informative, random = choose(views, knowledge, ~_resting(newest, labels), count, seed)
     kinds = ["informative"] * len(informative) + ["random"] * len(random)
     return pd.DataFrame({"cell": newest["cell"].iloc[informative + random].to_numpy(), "kind": kinds}, dtype=str)
 

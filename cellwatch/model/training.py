@@ -64,7 +64,7 @@ def train_on(examples: Examples, method: Method, seed: int, serving: Lineage | N
     calibrated = Calibration.fit(out_of_fold, labelled)
     out_of_fold = leaned(out_of_fold, allowances(out_of_fold))
     agreement = figures.agreement_figures(labelled, out_of_fold.argmax(axis=1), seed)
-    on_trial = agreement["macro_f1_interval"][0] <= figures.CHANCE + CLEAR_MARGIN
+    on_trial = _on_trial(agreement, serving)
     lineage = Lineage(on_trial, admission.since, examples.newest, _fingerprint(method, labelled.labels))
     taught = calibrated(fitted.learner.predict_proba(unlabelled))
     model = _packed(views, examples.sample.past, taught, labelled, lineage, seed)
@@ -75,6 +75,12 @@ def train_on(examples: Examples, method: Method, seed: int, serving: Lineage | N
     measured = agreement | _details(everything, admission, verdicts, unseen, model)
     message = _message(measured, accepted, on_trial)
     return Training(model, accepted, on_trial, message, measured, _settings(method, seed, fitted), verdicts)
+
+
+def _on_trial(agreement: dict[str, Any], serving: Lineage | None) -> bool:
+    """A trial ends by the interval, and starts again only by the estimate, so alerts do not flicker with noise."""
+    proven = serving is not None and not serving.on_trial
+    return (agreement["macro_f1"] if proven else agreement["macro_f1_interval"][0]) <= figures.CHANCE + CLEAR_MARGIN
 
 
 def _packed(
@@ -156,4 +162,4 @@ def _message(measured: dict[str, Any], accepted: bool, on_trial: bool) -> str:
         gate["plant_changed"] and f"the plant has changed, so {gate['outdated']} older labels are retired",
         on_trial and "the model is on trial until it clearly beats chance",
     ]
-    return "; ".join(filter(None, parts)) + "."
+    return "; ".join(str(part) for part in parts if part) + "."

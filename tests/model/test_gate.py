@@ -66,6 +66,13 @@ def test_labels_that_trickle_in_are_held_back_once_they_cause_a_loss(hear, settl
     assert (heard["held_back"] == ~heard["settled"]).all()
 
 
+def test_settled_labels_of_a_single_cell_can_still_judge(hear, readings, night):
+    one_cell = labels_of(readings[readings["cell"] == "0101"][:70], 70, settled=True)
+    heard, admission = hear(one_cell, night(80, 30))
+    assert admission.figures["loss"] is not None
+    assert not heard["held_back"].any()
+
+
 def test_confirmed_labels_pass_the_gate(hear, settled, night):
     heard, _ = hear(settled, swapped(night(70, 30, confirmed=True)))
     assert not heard["held_back"].any()
