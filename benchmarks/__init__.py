@@ -1,0 +1,1 @@
+"""Timings of the whole product on simulated plants. Needs Linux or macOS."""
