@@ -1,7 +1,7 @@
 """Frames to and from tables in bulk, past SQLAlchemy's work per row."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -38,25 +38,32 @@ def as_rows(frame: pd.DataFrame) -> Rows:
 def insert_rows(db: Connection, table: Table, columns: Sequence[str], rows: Rows) -> None:
     """Values go in as they are: times as epoch seconds, JSON as text, NaN as NULL, and no defaults from Python."""
     if len(rows):
-        target = f"{table.name} ({', '.join(map(db.dialect.identifier_preparer.quote, columns))})"
-        (_insert if db.dialect.name == "sqlite" else _copy)(db, target, np.asarray(rows, dtype=object))
+        names = ", ".join(map(db.dialect.identifier_preparer.quote, columns))
+        (_insert if db.dialect.name == "sqlite" else _copy)(db, table.name, names, np.asarray(rows, dtype=object))
 
 
-def _insert(db: Connection, target: str, rows: np.ndarray) -> None:
+def _insert(db: Connection, table: str, columns: str, rows: np.ndarray) -> None:
     """SQLite itself makes NULL of NaN, which the driver binds much faster than None."""
     width, even = rows.shape[1], len(rows) - len(rows) % ROWS_PER_INSERT
     for part, count in ((rows[:even], ROWS_PER_INSERT), (rows[even:], len(rows) - even)):
         if len(part):
             values = ", ".join([f"({', '.join('?' * width)})"] * count)
-            db.exec_driver_sql(
-                f"INSERT INTO {target} VALUES {values}", list(map(tuple, part.reshape(-1, width * count).tolist()))
-            )
+            db.exec_driver_sql(f"INSERT INTO {table} ({columns}) VALUES {values}", list(_tuples(part, width * count)))
 
 
-def _copy(db: Connection, target: str, rows: np.ndarray) -> None:
-    with db.connection.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:  # type: ignore[attr-defined]
-        for row in np.where(rows != rows, None, rows).tolist():  # type: ignore[call-overload]
-            copy.write_row(row)
+def _copy(db: Connection, table: str, columns: str, rows: np.ndarray) -> None:
+    driver: Any = db.connection
+    with driver.cursor() as cursor:
+        described = cursor.execute(f"SELECT {columns} FROM {table} LIMIT 0").description
+        with cursor.copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types(["text" if column.type_display == "json" else column.type_code for column in described])
+            for row in _tuples(np.where(rows != rows, None, rows), rows.shape[1]):  # type: ignore[call-overload]
+                copy.write_row(row)
+
+
+def _tuples(values: np.ndarray, width: int) -> Iterator[tuple[Any, ...]]:
+    """From one flat list, as a list per row would keep the garbage collector busy."""
+    return zip(*[iter(values.ravel().tolist())] * width, strict=True)
 
 
 def _typed(values: np.ndarray, kind: Any) -> Any:
