@@ -36,7 +36,7 @@ def say(message: str) -> None:
 def run_once(job: str, **options: Any) -> None:
     from cellwatch.jobs.runner import run_when_free
 
-    outcome, message = run_when_free(open_service(), job, "command", **options)
+    outcome, message = run_when_free(open_service(), job, "command", alone=True, **options)
     if outcome != "succeeded":
         raise click.ClickException(message)
     say(message)

@@ -1,11 +1,13 @@
 """Running a job under a lease, in a child process that can be ended."""
 
+import gc
 import logging
 import multiprocessing
 import os
 import pkgutil
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -61,16 +63,20 @@ def run_job(
     *,
     only_if: Callable[[Connection], bool] = lambda db: True,
     stop: threading.Event | None = None,
+    alone: bool = False,
     **options: Any,
 ) -> Result | None:
-    """None if the job is already running, here or on another host, or `only_if` no longer holds."""
+    """None if the job is already running, here or on another host, or `only_if` no longer holds.
+
+    `alone` promises that this process has no other thread, and no connection in use.
+    """
     with service.store.write() as db:
         run_id = runs.claim(db, name, started_by, socket.gethostname()) if only_if(db) else None
     if run_id is None:
         return None
     result = Result("failed", "It was interrupted.")
     try:
-        result = _supervise(service, JOBS[name], run_id, options, stop or threading.Event())
+        result = _supervise(service, JOBS[name], run_id, options, stop or threading.Event(), alone)
     except Exception as error:
         result = Result("failed", describe(error))
     finally:
@@ -87,8 +93,13 @@ def run_when_free(service: Service, name: str, started_by: str, **options: Any) 
     return result
 
 
-def _supervise(service: Service, job: Job, run_id: int, options: dict[str, Any], stop: threading.Event) -> Result:
-    context = multiprocessing.get_context("spawn")  # a fork would inherit the server's threads and connections
+def _supervise(
+    service: Service, job: Job, run_id: int, options: dict[str, Any], stop: threading.Event, alone: bool
+) -> Result:
+    context: Any = multiprocessing.get_context("spawn")
+    if alone and sys.platform == "linux":  # a fork need not import again, but must inherit no thread or connection
+        service.store.close()
+        context = multiprocessing.get_context("fork")
     results, sender = context.Pipe(duplex=False)
     level = logging.getLogger("cellwatch").getEffectiveLevel()
     child = context.Process(target=_work, args=(service.config, job, run_id, options, sender, level))
@@ -131,6 +142,7 @@ def _work(config: Config, job: Job, run_id: int, options: dict[str, Any], result
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends this process
     threading.Thread(target=_die_with_parent, daemon=True).start()
     log_to_stderr(log_level)
+    gc.set_threshold(100_000)  # imports and rows make many objects, and little garbage
     if job.yields and hasattr(os, "nice"):
         os.nice(10)
     try:
