@@ -25,13 +25,18 @@ def shown(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s, {cost.mebibytes:.0f} MiB"
 
 
-def first_day(plant: Plant) -> Rows:
+def first_sync(plant: Plant) -> Rows:
     for command in ("--help", "init", "check"):
         yield f"`{command}`", shown(plant.command(command))
-    ours, peer = plant.command("sync"), measure(*PEERS, "copy", plant.historian_url, plant.spare_url)
+    ours = plant.command("sync")
     yield "first `sync`", shown(ours)
-    yield "peer: pandas' `read_sql` and `to_sql`", shown(peer)
-    yield "first `sync`, times as fast as the peer", f"{peer.seconds / ours.seconds:.2f}"
+    copiers = {"copy": "by URL"} | ({"copy-with-sqlite3": "on bare sqlite3"} if plant.is_sqlite else {})
+    for copier, how in copiers.items():
+        peer = measure(*PEERS, copier, plant.historian_url, plant.spare_url)
+        yield f"peer: pandas' `read_sql` and `to_sql`, {how}", f"{shown(peer)} ({peer.seconds / ours.seconds:.2f}×)"
+
+
+def first_model(plant: Plant) -> Rows:
     for command in ("import labels labels.csv", "train", "score"):
         yield f"`{command}`", shown(plant.command(*command.split()))
     yield "`user add`", shown(plant.command("user", "add", "op1", "--role", "operator", "--password-stdin"))
@@ -92,14 +97,15 @@ PARTS = {"routine": routine, "pages": browsing, "peer": training_against_its_pee
 
 @click.command(help=__doc__)
 @click.option("--size", "sizes", multiple=True, type=click.Choice(list(SIZES)), default=list(SIZES))
-@click.option("--part", "parts", multiple=True, type=click.Choice(list(PARTS)), default=list(PARTS))
+@click.option("--part", "parts", multiple=True, type=click.Choice(["sync", *PARTS]), default=list(PARTS))
 @click.option("--postgresql", metavar="URL", help="A server for scratch databases. Without it, SQLite is used.")
 @click.option("--seed", default=0)
 def main(sizes: tuple[str, ...], parts: tuple[str, ...], postgresql: str | None, seed: int) -> None:
     table: dict[str, dict[str, str]] = {}
     for size in sizes:
         with simulated_plant(SIZES[size], postgresql, seed) as plant:
-            for part in [first_day, *(PARTS[name] for name in parts if name != "peer" or size == "usual")]:
+            later = [PARTS[name] for name in parts if name in PARTS and (name != "peer" or size == "usual")]
+            for part in [first_sync, first_model, *later] if later else [first_sync]:
                 for what, figure in part(plant):
                     click.echo(f"{size}: {what}: {figure}", err=True)
                     table.setdefault(what, {})[size] = figure

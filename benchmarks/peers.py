@@ -1,5 +1,6 @@
 """What a plant would write without cellwatch. Each runs as a process of its own, as cellwatch's commands do."""
 
+import sqlite3
 import sys
 
 import pandas as pd
@@ -8,6 +9,12 @@ import pandas as pd
 def copy(historian_url: str, target_url: str) -> None:
     """With no checks, key or index."""
     pd.read_sql("SELECT * FROM daily", historian_url).to_sql("copied", target_url, index=False, chunksize=50_000)
+
+
+def copy_with_sqlite3(historian_url: str, target_url: str) -> None:
+    """The same without SQLAlchemy, which pandas allows for SQLite alone."""
+    historian, target = (sqlite3.connect(url.removeprefix("sqlite:///")) for url in (historian_url, target_url))
+    pd.read_sql("SELECT * FROM daily", historian).to_sql("copied_bare", target, index=False)
 
 
 def self_train(readings_file: str, labels_file: str) -> None:
@@ -22,4 +29,4 @@ def self_train(readings_file: str, labels_file: str) -> None:
 
 
 if __name__ == "__main__":
-    {"copy": copy, "self-train": self_train}[sys.argv[1]](*sys.argv[2:])
+    {"copy": copy, "copy-with-sqlite3": copy_with_sqlite3, "self-train": self_train}[sys.argv[1]](*sys.argv[2:])

@@ -87,6 +87,10 @@ class Plant:
     spare_url: str  # an empty database of the store's kind
     coming: list[pd.DataFrame]
 
+    @property
+    def is_sqlite(self) -> bool:
+        return self.historian_url.startswith("sqlite")
+
     def command(self, *arguments: object) -> Cost:
         return measure(*self.command_line(*arguments), folder=self.folder)
 
@@ -135,7 +139,8 @@ def _simulate_into(historian: str, folder: Path, size: Size, seed: int) -> list[
 def _write_historian(url: str, rows: pd.DataFrame) -> None:
     engine = create_engine(url)
     codes, times = pd.factorize(rows["time"])
-    rows = rows.assign(time=times.tz_convert(ZONE).strftime("%Y-%m-%d %H:%M:%S")[codes])
+    wall = times.tz_convert(ZONE).tz_localize(None)
+    rows = rows.assign(time=(wall.strftime("%Y-%m-%d %H:%M:%S") if engine.name == "sqlite" else wall)[codes])
     with engine.begin() as db:
         historian_table.create(db, checkfirst=True)
         for start in range(0, len(rows), 100_000):
