@@ -1,9 +1,10 @@
-"""Commands that import and export files."""
+"""Commands that import and export files, and withdraw what was wrongly taken in."""
 
 import codecs
 import io
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -62,6 +63,30 @@ def export(kind: str, out: Path | None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     write_csv(sys.stdout, exporting.export(service, kind))
+
+
+@click.command()
+@click.option("--source", default="files", show_default=True, help="Or a historian's name.")
+@click.option("--cell", "cells", multiple=True, help="May be repeated. By default, every cell.")
+@click.option("--from", "first", type=click.DateTime(["%Y-%m-%d"]), help="The first production day.")
+@click.option("--to", "last", type=click.DateTime(["%Y-%m-%d"]), help="The last production day.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def withdraw(source: str, cells: tuple[str, ...], first: datetime | None, last: datetime | None, yes: bool) -> None:
+    """Delete one source's readings, such as those of a wrong import."""
+    from cellwatch.jobs import withdrawing
+
+    if not (cells or first or last):
+        raise click.UsageError("Say which readings, with --cell, --from or --to.")
+    service = open_service()
+    keys = withdrawing.find(service, source, cells, first and first.date(), last and last.date())
+    if keys.empty:
+        raise CellwatchError("The source %(name)s has no such readings.", name=source)
+    times = service.calendar.to_wall(keys["time"])
+    what = f"{len(keys):,} readings of {keys['cell'].nunique():,} cells, {times.min()} to {times.max()}, from {source}"
+    if not yes:
+        click.confirm(f"Delete {what}?", abort=True, err=True)
+    withdrawing.withdraw(service, source, keys, "command")
+    say(f"Deleted {what}.")
 
 
 def _options(
@@ -141,7 +166,8 @@ def _write_file(out: Path, kind: str, frames: "Iterator[pd.DataFrame]", service:
     partial = out.with_name(f".{out.name}.partial")
     try:
         if suffix == ".xlsx":
-            write_workbook(partial, {kind: frames})
+            with partial.open("wb") as file:
+                write_workbook(file, {kind: frames})
         else:  # without its byte-order mark, Excel garbles UTF-8
             with partial.open("w", encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline="") as text:
                 write_csv(text, frames)
@@ -150,8 +176,11 @@ def _write_file(out: Path, kind: str, frames: "Iterator[pd.DataFrame]", service:
         raise CellwatchError(
             "The setting encoding (%(name)s) cannot hold this text. Use .xlsx.", name=encoding
         ) from None
+    except OSError as error:
+        raise CellwatchError("%(path)s cannot be written: %(why)s.", path=out, why=error.strerror or error) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # on a read-only disk, even for a file that is not there
+            partial.unlink()
 
 
-COMMANDS = [import_, export]
+COMMANDS = [import_, export, withdraw]

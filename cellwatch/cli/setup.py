@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from cellwatch.config import Config
     from cellwatch.config.historian import Historian
+    from cellwatch.sources.diagnosis import Diagnosis
 
 SHOWN_READINGS = 8
 PASSWORD_VARIABLE = "${HISTORIAN_PASSWORD}"
@@ -53,7 +54,7 @@ def check() -> None:
     """Test the config and each historian, and show what would be read. It changes nothing."""
     config = read_config()
     say(f"{config_path()} is valid. The plant's zone is {config.plant.timezone}.")
-    faults = _check_store(config) + sum(_check_historian(block, config) for block in config.historian)
+    faults = _check_store(config) + _check_historians(config)
     if not config.historian:
         say("It has no [[historian]] block, so readings can come only from files.")
     if faults:
@@ -156,7 +157,21 @@ def _check_store(config: "Config") -> int:
     return 0
 
 
-def _check_historian(block: "Historian", config: "Config") -> int:
+def _check_historians(config: "Config") -> int:
+    from cellwatch.plant.calendar import Calendar
+    from cellwatch.sources.advice import are_apart
+
+    found = [_check_historian(block, config) for block in config.historian]
+    times = [each.readings["time"] for each in found if each and len(each.readings)]
+    if are_apart(times, Calendar(config.plant.zone, config.plant.shifts)):
+        say(
+            "\nNote: The tables have different times of day, so their rows become separate readings. "
+            'To join them, give each block gather = "day" or "shift".'
+        )
+    return sum(sum(finding.is_fault for finding in each.findings) if each else 1 for each in found)
+
+
+def _check_historian(block: "Historian", config: "Config") -> "Diagnosis | None":
     from cellwatch.sources import historian
     from cellwatch.sources.connection import explain
     from cellwatch.sources.diagnosis import diagnose
@@ -167,13 +182,13 @@ def _check_historian(block: "Historian", config: "Config") -> int:
             diagnosis = diagnose(reader, utc_now())
     except Exception as error:
         say(f"\nFAULT: {block.name} cannot be read. {explain(error, block)}")
-        return 1
+        return None
     say(f"\n{block.name}: {diagnosis.summary}")
     if len(diagnosis.readings):
         click.echo(_as_table(diagnosis.readings, config))
     for text, is_fault in sorted(diagnosis.findings, key=lambda finding: not finding.is_fault):
         say(f"{'FAULT' if is_fault else 'Note'}: {text}")
-    return sum(finding.is_fault for finding in diagnosis.findings)
+    return diagnosis
 
 
 def _as_table(readings: "pd.DataFrame", config: "Config") -> str:

@@ -1,9 +1,9 @@
 """The [[historian]] blocks."""
 
 from collections import Counter
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from cellwatch.config.base import Database, refuse_unknown
 from cellwatch.config.plant import DateOrder, ZoneName
@@ -11,8 +11,8 @@ from cellwatch.plant.indicators import INDICATOR_NAMES, INDICATORS, Gathering
 from cellwatch.plant.life import Stage
 
 FILES = "files"  # the source of everything imported
-WIDE_COLUMNS = ["cell", "time", "id", "stage", *INDICATOR_NAMES]
-TAG_COLUMNS = ["tag", "time", "value", "quality", "cell", "id"]
+WIDE_COLUMNS = ["cell", "time", "time_of_day", "id", "stage", *INDICATOR_NAMES]
+TAG_COLUMNS = ["tag", "time", "time_of_day", "value", "quality", "cell", "id"]
 
 
 def check_units(units: dict[str, str]) -> dict[str, str]:
@@ -78,10 +78,16 @@ class Historian(Database):
         return self
 
     @model_validator(mode="after")
+    def _says_how_to_read_times(self) -> Self:
+        if self.dates_only and "time_of_day" in self.columns:
+            raise ValueError("dates_only would drop columns.time_of_day; remove one of them")
+        return self
+
+    @model_validator(mode="after")
     def _says_how_to_read_tags(self) -> Self:
         for name, pattern in self.tags.items():
-            if pattern.count("{cell}") != ("cell" not in self.columns):
-                raise ValueError(f"tags.{name} must hold {{cell}} once, or else columns must name the cell")
+            if ("{cell}" in pattern) != ("cell" not in self.columns):
+                raise ValueError(f"tags.{name} must hold {{cell}}, or else columns must name the cell")
         if ("quality" in self.columns) != bool(self.good_quality):
             raise ValueError("columns.quality and good_quality go together: good is [192] in Ignition, [0] in AVEVA")
         if self.rules and not self.period:
@@ -102,4 +108,10 @@ def _with_names(blocks: list[Historian]) -> list[Historian]:
     return blocks
 
 
-Historians = Annotated[list[Historian], AfterValidator(_with_names)]
+def _is_not_a_single_table(blocks: Any) -> Any:
+    if isinstance(blocks, dict):
+        raise ValueError("write [[historian]], with two pairs of brackets")
+    return blocks
+
+
+Historians = Annotated[list[Historian], BeforeValidator(_is_not_a_single_table), AfterValidator(_with_names)]

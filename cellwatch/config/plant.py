@@ -29,7 +29,7 @@ def check_zone(name: str) -> str:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         known = nearest(name, sorted(available_timezones()))
-        raise ValueError(f"'{name}' is not a time zone; the nearest name is '{known}'") from None
+        raise ValueError(f"'{name}' is not a time zone, written as Area/City; the nearest name is '{known}'") from None
     return name
 
 

@@ -102,6 +102,11 @@ class Import:
             yield _("Labels wait for cells that have no readings: %(cells)s.", cells=_some(self.new_cells))
         elif self.new_cells:
             yield _("Cells that were not known before: %(cells)s.", cells=_some(self.new_cells))
+        if (self.rejected["reason"] == "repeated").sum() > self.rows / 2:
+            yield _(
+                "Many rows repeat a cell and time, and only the last of each is kept. If a column such as the shift "
+                "or the room tells them apart, write it into the time or the cell."
+            )
         if self.hidden:
             count = format(self.hidden, ",")
             yield _("Values hidden because a historian has others, and it wins: %(count)s.", count=count)

@@ -50,18 +50,20 @@ class SourceSync:
             self.progress = self._under_present_settings(Progress(**health.progress(db, self.block.name)))
 
     def run(self, full: bool, deadline: float) -> str:
+        since = None
         if full or self._is_pass_due():
             self.progress.pending, self.progress.pass_rows = self._plan_pass(), 0
             self._continue_pass()
         else:
-            self._load(self._trailing_window())
+            self._load(window := self._trailing_window())
+            since = None if self.progress.pending else window.since
         while self.progress.pending and time.monotonic() < deadline:
             self._continue_pass()
-        return self._summary()
+        return self._summary(since)
 
     def _under_present_settings(self, progress: Progress) -> Progress:
         block, plant = self.block, self.service.config.plant
-        key_columns = [block.columns.get(role) for role in ("cell", "time")]
+        key_columns = [block.columns.get(role) for role in ("cell", "time", "time_of_day")]
         order = block.date_order or plant.date_order
         placing = _digest(key_columns, block.timezone, order, block.dates_only, block.period, plant.shifts)
         settings = _digest(placing, block.model_dump(exclude={"url", "password"}), block.address.database)
@@ -158,10 +160,13 @@ class SourceSync:
             if not progress.pending:
                 progress.passed_at, progress.is_moving = self.now, False
 
-    def _summary(self) -> str:
+    def _summary(self, since: datetime | None) -> str:
         counts = f"{self.saved.new:,} new, {self.saved.corrected:,} corrected, {self.saved.unchanged:,} unchanged"
         reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in self.set_aside.most_common())
         sentences = [f"{counts}; set aside: {reasons}." if reasons else f"{counts}.", *self.advice.values()]
+        if since:
+            day = since.astimezone(self.service.calendar.zone).date()
+            sentences.append(f"Changes before {day} wait for the next full pass, or `cellwatch sync --full`.")
         return " ".join([*sentences, "Older rows follow at the next sync."] if self.progress.pending else sentences)
 
 

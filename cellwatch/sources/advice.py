@@ -62,3 +62,9 @@ def is_frequent(keys: pd.DataFrame) -> bool:
 def is_all_midnight(times: pd.Series, calendar: Calendar) -> bool:
     wall = calendar.to_wall(times)
     return bool((wall == wall.dt.floor("D")).all())
+
+
+def are_apart(tables: Sequence[pd.Series], calendar: Calendar) -> bool:
+    """Whether some table's times are mostly at other hours than the first one's, so that their rows never merge."""
+    clocks = [calendar.to_wall(times).dt.time for times in tables]
+    return any(max(clock.isin(clocks[0]).mean(), clocks[0].isin(clock).mean()) < 0.5 for clock in clocks)

@@ -66,6 +66,8 @@ def _form(value: Any) -> str | None:
 
 
 def _text_form(text: str) -> str | None:
+    if text.startswith("0000-"):  # MySQL's zero date, which comes as text among real dates
+        return None
     for pattern, shape in _TEXTS.items():
         if re.match(shape, text):
             return f"text {pattern}"

@@ -76,8 +76,9 @@ def _of_keys(reader: Reader, extract: Extract, entries: pd.DataFrame) -> Iterato
     for reason, role in (("no_time", "time"), ("no_cell", "cell")):
         if reasons.get(reason, 0) > kept:
             yield Finding(f"Most rows have no usable {role}. Is it the right column?", True)
-    if kept and reasons.get("repeated", 0) >= kept / 2:
-        yield Finding("Half the rows or more repeat a cell and time. Are those the right columns?", True)
+    if kept and reasons.get("repeated", 0) >= kept / 4:
+        cure = "Name a column for the hour as time_of_day; join one for the room to the cell in a query."
+        yield Finding(f"Many rows repeat a cell and time. Are those the right columns? {cure}", True)
     if kept > 50:
         keys = pd.concat(extract.chunks)
         if keys["cell"].nunique() == kept and keys["time"].dt.floor("D").nunique() > 2:

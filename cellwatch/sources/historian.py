@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, Select, column, func, inspect, literal_column, select, table, text
+from sqlalchemy import Connection, Select, case, column, func, inspect, literal_column, select, table, text
 from sqlalchemy.exc import NoSuchTableError
 
 from cellwatch.config import Config
@@ -24,9 +24,11 @@ from cellwatch.sources.aside import Aside
 from cellwatch.sources.bounds import UNORDERED, Window
 from cellwatch.sources.connection import Session, connected
 from cellwatch.sources.normalise import KEY, MOST_AHEAD, Conventions
+from cellwatch.sources.tables import joined_times
 from cellwatch.sources.times import EARLIEST, Clock
 
 SAMPLE_ROWS = 1000
+POSTGRESQL_TIME_TYPES = (1082, 1114, 1184)  # date, timestamp, timestamptz
 
 
 @dataclass
@@ -75,25 +77,28 @@ class Reader:
         clock = Clock(self.calendar, zone, block.date_order or config.plant.date_order, block.dates_only)
         self.conventions = Conventions(clock, block.units, block.stages)
         self.source = _from_clause(block)
-        self.names = session.ask(self._column_names)
+        self.names, self._endless = session.ask(self._describe)
         self.columns = {role: self._column(name) for role, name in block.columns.items() if role != "id"}
         self.key = [block.columns["id"]] if "id" in block.columns else session.ask(self._primary_key)
         self.columns |= {f"rank{at}": self._column(name) for at, name in enumerate(self.key)}
 
     def read(self, window: Window, form: str | None, now: datetime, most: int | None = None) -> Extract:
-        query = self._select(*(column.label(f"as_{role}") for role, column in self.columns.items()))
+        query = self._select(*(self._fetchable(column).label(f"as_{role}") for role, column in self.columns.items()))
         query = query.where(*bounds.around(self.columns["time"], form, window)) if form else query
-        extract = Extract(self.block, self.calendar)
+        extract, owners = Extract(self.block, self.calendar), tags.Owners()
         for chunk in self.session.chunks(query.limit(most)):
             raw = chunk.set_axis(list(self.columns), axis="columns")
             extract.rows += len(raw)
             extract.form = bounds.common_form([extract.form, bounds.form_of(pd.unique(raw["time"].to_numpy()))])
-            for part, rows in tags.by_indicator(raw, self.block) if self.block.tags else [("", raw)]:
+            if "time_of_day" in raw:
+                raw["time"] = joined_times(raw.rename(columns={"time": "date", "time_of_day": "time"}))
+            for part, rows in tags.by_indicator(raw, self.block, owners) if self.block.tags else [("", raw)]:
                 extract.parts[part].append(self._parse(rows, part, window, now, extract.aside))
         return extract
 
     def sample_times(self) -> pd.Series:
-        query = self._select(self.columns["time"]).where(self.columns["time"].is_not(None)).limit(SAMPLE_ROWS)
+        time = self._fetchable(self.columns["time"])
+        query = self._select(time).where(time.is_not(None)).limit(SAMPLE_ROWS)
         return pd.Series(self.session.ask(lambda db: db.scalars(query).all()), dtype=object)
 
     def extent(self, form: str, now: datetime) -> tuple[int, pd.Series]:
@@ -125,10 +130,17 @@ class Reader:
         early = normalise.is_early(samples, now, aside)
         return samples[~early] if early.any() else samples
 
-    def _column_names(self, db: Connection) -> list[str]:
+    def _describe(self, db: Connection) -> tuple[list[str], set[str]]:
+        """The columns' names, and those that can hold PostgreSQL's infinite times."""
         nothing: Select[Any] = select(literal_column("*")).select_from(self.source).where(text("1 = 0"))
         with db.execute(nothing) as result:
-            return list(result.keys())
+            described = result.cursor.description if db.dialect.name == "postgresql" else ()
+            return list(result.keys()), {name for name, kind, *_ in described if kind in POSTGRESQL_TIME_TYPES}
+
+    def _fetchable(self, values: Any) -> Any:
+        """One placeholder such as -infinity, which Python cannot hold, would fail the whole read."""
+        is_finite = values.between(literal_column("'0002-01-01'"), literal_column("'9999-01-01'"))
+        return case((is_finite, values)) if values.name in self._endless else values
 
     def _column(self, name: str) -> Any:
         found = [name] if name in self.names else [known for known in self.names if known.lower() == name.lower()]
@@ -146,7 +158,7 @@ class Reader:
                 key = inspect(db).get_pk_constraint(self.source.name, self.source.schema)["constrained_columns"]
             except (NoSuchTableError, NotImplementedError):
                 key = []
-        mapped = {self.block.columns.get(role, "").lower() for role in ("cell", "time", "tag")}
+        mapped = {self.block.columns.get(role, "").lower() for role in ("cell", "time", "time_of_day", "tag")}
         return [name for name in key or [n for n in self.names if n.lower() == "id"] if name.lower() not in mapped]
 
 

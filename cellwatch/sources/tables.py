@@ -13,8 +13,8 @@ from pandas.api.types import union_categoricals
 
 from cellwatch.errors import CellwatchError
 from cellwatch.language import N_
-from cellwatch.sources.headers import Header, find_header
-from cellwatch.sources.names import squeezed
+from cellwatch.sources.headers import KEY_FIELDS, Header, find_header
+from cellwatch.sources.names import recognise, squeezed
 from cellwatch.sources.sheets import HEAD_ROWS, Row, Sheet
 from cellwatch.sources.text import as_text, distinct, plain
 from cellwatch.sources.times import read_moment
@@ -46,13 +46,15 @@ def read_table(sheet: Sheet, kind: str, named: Mapping[str, str], day: date | No
         return None
     overlong: dict[int, str] = {}
     raw = _known_columns(_filled(chain(head[header.end :], sheet.rows), header, not sheet.name, overlong), header)
-    is_total = _is_total(raw, header)
+    is_header = _where(raw["cell"], lambda value: _is_title(value, "cell", header))
+    _refuse_other_tables(raw[is_header], header, [row for _, row in head[: header.end]])
+    is_total = is_header | _is_total(raw)
     raw, totals = raw[~is_total], raw.index[is_total].tolist()
     if is_dated := _has_dates(raw):
-        times = _times(raw)
+        times = joined_times(raw)
     else:
         day = day or _date_above([sheet.name, *(value for _, row in head[: header.end] for value in row)], raw)
-        times = _times(raw.assign(date=day))
+        times = joined_times(raw.assign(date=day))
     raw = raw.assign(time=times).drop(columns="date", errors="ignore")
     return Table(sheet.name, header, raw, pd.Series(overlong, dtype=object), totals, None if is_dated else day)
 
@@ -90,17 +92,38 @@ def _where(values: pd.Series, holds: Any) -> np.ndarray:
     return np.array([bool(holds(value)) for value in found])[codes]
 
 
-def _is_total(raw: pd.DataFrame, header: Header) -> np.ndarray:
-    title = squeezed(header.titles[header.places["cell"]])
-    keys = [raw[field] for field in ("cell", "date", "time") if field in raw]
+def _is_title(value: Any, field: str, header: Header) -> bool:
+    title = header.titles[header.places[field]]
+    known = recognise(title)
+    return squeezed(value) == squeezed(title) or (known is not None and recognise(value) == known)
+
+
+def _refuse_other_tables(repeats: pd.DataFrame, header: Header, top: list[list[Any]]) -> None:
+    """Rows under a header with the same cell and time, but other columns, would pass for rows of the first."""
+    above = {(at, squeezed(value)) for row in top for at, value in enumerate(row)}
+    for line, titles in repeats.drop_duplicates().iterrows():
+        changed = {
+            field
+            for field, at in header.places.items()
+            if (title := squeezed(titles[field])) and (at, title) not in above
+            if not _is_title(titles[field], field, header)
+        }
+        if changed and changed.isdisjoint(KEY_FIELDS):
+            raise CellwatchError(
+                N_("Line %(line)s begins a table with other columns. Give it a file or a sheet of its own."), line=line
+            )
+
+
+def _is_total(raw: pd.DataFrame) -> np.ndarray:
+    keys = [raw[field] for field in KEY_FIELDS if field in raw]
     sums = [_where(key, lambda value: isinstance(value, str) and _TOTAL.fullmatch(squeezed(value))) for key in keys]
-    return np.logical_or.reduce([*sums, _where(raw["cell"], lambda value: squeezed(value) == title)])
+    return np.logical_or.reduce(sums)
 
 
 def _has_dates(raw: pd.DataFrame) -> bool:
     if "date" in raw or raw.empty:
         return True
-    return "time" in raw and not all(_time_of_day(value) or not as_text(value) for value in raw["time"].unique())
+    return "time" in raw and not all(time_of_day(value) or not as_text(value) for value in raw["time"].unique())
 
 
 def _date_above(titles: list[Any], raw: pd.DataFrame) -> date:
@@ -115,7 +138,7 @@ def _date_above(titles: list[Any], raw: pd.DataFrame) -> date:
     return day
 
 
-def _times(raw: pd.DataFrame) -> pd.Series:
+def joined_times(raw: pd.DataFrame) -> pd.Series:
     """The date and the time of day may have a column each."""
     if "date" not in raw or "time" not in raw:
         return raw["time" if "time" in raw else "date"] if len(raw) else pd.Series(dtype=object)
@@ -126,18 +149,18 @@ def _times(raw: pd.DataFrame) -> pd.Series:
 
 
 def _joined(day: Any, clock: Any) -> Any:
-    if not (time_of_day := _time_of_day(clock)):
+    if not (hour := time_of_day(clock)):
         return clock if re.search(r"\d", as_text(clock)) else day
     moment = read_moment(day)
-    return f"{moment:%Y-%m-%d} {time_of_day}" if moment else f"{as_text(day)} {time_of_day}"
+    return f"{moment:%Y-%m-%d} {hour}" if moment else f"{as_text(day)} {hour}"
 
 
-def _time_of_day(value: Any) -> str | None:
+def time_of_day(value: Any) -> str | None:
     if isinstance(value, float) and 0 <= value < 1:
         value = timedelta(seconds=round(value * 86400))
     if isinstance(value, datetime) and value.year <= 1900:  # how some programs hold a time without a date
         value = value.time()
     if isinstance(value, time | timedelta):
         return str(value).replace("1 day, 0:", "24:")
-    text = plain(value)
+    text = re.sub(r"^(\d\d?)([0-5]\d)$", r"\1:\2", plain(value))  # 0630
     return (f"{text}:00" if text.isdigit() else text) if _TIME_OF_DAY.fullmatch(text) else None

@@ -8,9 +8,12 @@ import pandas as pd
 from sqlalchemy import ColumnElement, or_
 
 from cellwatch.config.historian import Historian
+from cellwatch.errors import CellwatchError
 from cellwatch.sources.text import as_text, plain, read_each
 
-_CELL = r"(?P<cell>[^\W_]+(?:-[^\W_]+)*)"  # never spans a separator, so Pot{cell}.Temp is not Pot101.Anode.Temp
+_CELL = r"([^\W_]+(?:-[^\W_]+)*)"  # never spans a separator, so Pot{cell}.Temp is not Pot101.Anode.Temp
+
+Owners = dict[tuple[str, str], str]  # (indicator, cell) → its tag
 
 
 def is_wanted(tag: ColumnElement[Any], block: Historian) -> ColumnElement[bool]:
@@ -19,14 +22,26 @@ def is_wanted(tag: ColumnElement[Any], block: Historian) -> ColumnElement[bool]:
     return or_(*(tag.like(re.sub(r"\{cell\}|\*", "%", pattern) + "%", escape="!") for pattern in patterns))
 
 
-def by_indicator(raw: pd.DataFrame, block: Historian) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each indicator's rows, as if they came from a wide table of that one indicator."""
+def by_indicator(raw: pd.DataFrame, block: Historian, owners: Owners) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each indicator's rows, as if they came from a wide table of that one indicator. Adds to `owners`."""
     tags = read_each(raw["tag"], as_text)
     for name, pattern in block.tags.items():
         shape = re.compile(re.escape(pattern).replace(r"\{cell\}", _CELL).replace(r"\*", ".*?"))
-        cells = {tag: found.groupdict().get("cell") for tag in tags.cat.categories if (found := shape.fullmatch(tag))}
+        cells = {tag: "-".join(found.groups()) for tag in tags.cat.categories if (found := shape.fullmatch(tag))}
+        _refuse_shared_cells(name, cells, owners)
         if len(rows := raw[tags.isin(list(cells))].rename(columns={"value": name})):
             yield name, rows if "cell" in rows else rows.assign(cell=tags[rows.index].map(cells))
+
+
+def _refuse_shared_cells(name: str, cells: dict[str, str], owners: Owners) -> None:
+    """Where each room has a pot 1, a `*` for the room would mix their values."""
+    for tag, cell in cells.items():
+        if cell and (owner := owners.setdefault((name, cell), tag)) != tag:
+            raise CellwatchError(
+                "The tags %(first)s and %(second)s both give %(name)s of cell %(cell)s. Narrow the pattern, or put "
+                "another {cell} where they differ.",
+                first=owner, second=tag, name=name, cell=cell,
+            )  # fmt: skip
 
 
 def is_bad(quality: pd.Series, block: Historian) -> pd.Series:

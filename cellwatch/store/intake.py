@@ -11,7 +11,7 @@ from cellwatch.plant.indicators import INDICATOR_NAMES
 from cellwatch.store import life, sources, states
 from cellwatch.store.database import Store
 from cellwatch.store.frames import as_rows, insert_frame, insert_rows, read_frame
-from cellwatch.store.readings import KEY, batches, cell_names, cells, source_values, within
+from cellwatch.store.readings import KEY, batches, cell_names, cells, keys_of_source, source_values, within
 
 VALUES = ["stage", *INDICATOR_NAMES]
 
@@ -53,17 +53,17 @@ def keep_only(store: Store, source_name: str, keys: pd.DataFrame, since: datetim
     with store.read() as db:
         source, groups = sources.id_of(db, source_name), batches(db)
     for names in groups:
-        query = select(*source_values.c[*KEY]).where(*within(source_values, names, since, until))
         with store.write() as db:
-            stored = read_frame(db, query.where(source_values.c.source == source))
+            stored = keys_of_source(db, source, names, since, until)
             if source and len(gone := stored[~pd.MultiIndex.from_frame(stored).isin(kept)]):
-                _withdraw(db, source, gone)
+                withdraw(db, source, gone)
 
 
-def _withdraw(db: Connection, source: int, gone: pd.DataFrame) -> None:
+def withdraw(db: Connection, source: int, gone: pd.DataFrame) -> None:
     names, time = gone["cell"].unique().tolist(), source_values.c.time
     sources.count_write(db, source, after=sources.writes(db, source))
     _delete(db, source, gone)
+    states.await_scoring(db, gone[["cell"]].assign(first=gone["time"], last=gone["time"]))  # other sources may remain
     left = select(source_values.c.cell, func.min(time), func.max(time), func.count()).group_by(source_values.c.cell)
     db.execute(cells.delete().where(cells.c.cell.in_(names)))
     db.execute(cells.insert().from_select(list(cells.c), left.where(source_values.c.cell.in_(names))))

@@ -134,3 +134,10 @@ def _known_cells(db: Connection) -> pd.DataFrame:
 def _stored_in(known: pd.DataFrame, span: pd.Series | timedelta) -> pd.Series:
     """An estimate, which takes each cell's readings to be evenly spread."""
     return known["stored"] * (span / (known["newest"] - known["oldest"])).clip(0, 1).fillna(1)
+
+
+def keys_of_source(
+    db: Connection, source: int | None, of_cells: Sequence[str], since: datetime | None, until: datetime | None
+) -> pd.DataFrame:
+    query = select(*source_values.c[*KEY]).where(*within(source_values, of_cells, since, until))
+    return read_frame(db, query.where(source_values.c.source == source))

@@ -23,6 +23,10 @@ def id_of(db: Connection, name: str) -> int | None:
     return db.scalar(select(sources.c.id).where(sources.c.name == name))
 
 
+def names(db: Connection) -> list[str]:
+    return list(db.scalars(select(sources.c.name).order_by(sources.c.rank)))
+
+
 def register(db: Connection, name: str) -> int:
     return id_of(db, name) or db.execute(sources.insert().values(name=name).returning(sources.c.id)).scalar_one()
 

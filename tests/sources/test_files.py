@@ -213,3 +213,26 @@ def test_a_models_states_are_not_taken_for_labels(empty):
 @pytest.mark.parametrize("kind", ["readings", "labels"])
 def test_a_header_alone_imports_nothing(empty, kind):
     assert import_file(empty, "cell,time,temperature,label\n", kind).is_empty
+
+
+@pytest.mark.parametrize("second", ["metal_level,bath_level", "bath_level,voltage", "bath_level (cm),metal_level"])
+def test_a_second_table_with_other_columns_is_refused(empty, second):
+    text = f"cell,time,bath_level,metal_level\n1,2024-03-25,190,250\n\ncell,time,{second}\n2,2024-03-25,250,190"
+    with pytest.raises(CellwatchError, match="Line 4 begins a table"):
+        import_file(empty, text)
+
+
+@pytest.mark.parametrize("below", ["槽号,日期,电解温度\n", "cell,problem,action\n"])
+def test_the_header_in_other_words_or_a_table_of_remarks_is_no_obstacle(empty, below):
+    import_file(empty, f"cell,time,temperature\n1,2024-03-25,950\n{below}2,2024-03-25,951\n1,leak,7")
+    assert [(row[0], row[2]) for row in stored(empty, "temperature")] == [("1", 950), ("2", 951)]
+
+
+def test_a_time_of_day_needs_no_colon(empty):
+    import_file(empty, "cell,date,time,temperature\n1,2024-03-25,0630,950\n2,2024-03-25,830,950\n3,2024-03-25,16,950")
+    assert [row[1][11:] for row in stored(empty)] == ["06:30", "08:30", "16:00"]
+
+
+def test_rows_that_only_an_ignored_column_tells_apart_get_a_warning(empty):
+    done = import_file(empty, "room,cell,time,temperature\n1,01,2024-03-25,950\n2,01,2024-03-25,960")
+    assert "the shift or the room" in " ".join(done.warnings())
