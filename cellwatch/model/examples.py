@@ -75,8 +75,7 @@ class Examples:
     newest: int  # the time of the newest reading, in seconds
 
     def seen_through(self, views: Views) -> Labelled:
-        from_the_past = views(self.past)
-        return Labelled(self.labels, from_the_past, (from_the_past + views.in_hindsight(self.hindsight)) / 2)
+        return Labelled(self.labels, views(self.past), views.in_hindsight(self.past, self.hindsight))
 
 
 class Gatherer:

@@ -18,7 +18,7 @@ HISTORY = pd.Timedelta(days=112)
 NOW, RECENT, WEEK, MONTH, BASELINE, UNREST, DAYS = range(7)
 LEVELS = [NOW, RECENT, WEEK, MONTH]
 
-_HALF_LIVES = np.array([0.3, 1.5, 4])  # days, of NOW, RECENT and WEEK
+_HALF_LIVES = np.array([0.15, 1.5, 4])  # days, of NOW, RECENT and WEEK
 _STEPS = np.array([1, 2, 3, 5, 8, 14])
 _SLACK = 4 * 3600  # yesterday's reading stays yesterday's when today's comes a little early
 _HOLDS = np.array([max(indicator.holds_days, 1) for indicator in INDICATORS.values()]) * DAY + _SLACK

@@ -149,7 +149,7 @@ def _corroborated(gains: np.ndarray, newer: Labelled, held_back: np.ndarray) -> 
     deliveries = _deliveries(newer.labels["entered_at"])
     others, admitted = gains[deliveries != np.bincount(deliveries).argmax()], gains[~held_back]
     harmed = len(admitted) >= _BATCH and admitted.mean() < -2 * _standard_error(admitted)
-    return len(others) >= _BATCH and others.mean() > 3 * _standard_error(others) and not harmed
+    return len(others) >= _BATCH and others.mean() > 2 * _standard_error(others) and not harmed
 
 
 def _out_of_fold_fit(labelled: Labelled, teachers: np.ndarray, folds: list[np.ndarray]) -> np.ndarray:

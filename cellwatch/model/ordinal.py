@@ -48,7 +48,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         return self.predict_proba(X).argmax(axis=1)
 
     def _climb(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, precision: np.ndarray) -> None:
-        """Fisher scoring, with shorter steps where a whole one would overshoot."""
+        """Fisher scoring, with shorter steps where a long one would overshoot."""
         rows, given = np.arange(len(y)), likelihoods(y, self.wrong_)
 
         def log_posterior(coef: np.ndarray) -> float:
@@ -59,9 +59,10 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             gradient = (weight / chances[rows, y]) @ slopes[rows, y] - precision * self.coef_
             scaled = (slopes * np.sqrt(weight[:, None] / chances)[:, :, None]).reshape(-1, len(precision))
             self.covariance_ = np.linalg.inv(scaled.T @ scaled + np.diag(precision))
-            tried = [self.coef_ + length * self.covariance_ @ gradient for length in (1, 0.5, 0.1, 0)]
-            ordered = [coef for coef in tried if coef[-2] < coef[-1]]
-            self.coef_ = max(ordered, key=log_posterior)
+            step, before = self.covariance_ @ gradient, log_posterior(self.coef_)
+            tried = (self.coef_ + length * step for length in (0.8, 0.3, 0.1))
+            better = (coef for coef in tried if coef[-2] < coef[-1] and log_posterior(coef) > before)
+            self.coef_ = next(better, self.coef_)
 
     def _relevance(self, variances: np.ndarray) -> np.ndarray:
         """MacKay's update, held back by a prior."""

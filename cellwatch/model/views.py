@@ -9,11 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from cellwatch.model.features import BASELINE, DAYS, LEVELS, RECENT, UNREST
+from cellwatch.model.features import BASELINE, DAYS, LEVELS, NOW, RECENT, UNREST
+from cellwatch.plant.indicators import INDICATOR_NAMES
 
 SETTLING_DAYS = 7  # a baseline this old counts as much as the plant's typical level
 _LIMIT = 5  # standard deviations; one wild value must not outvote all the others
 _RIDGE = 0.002
+_IS_TEMPERATURE = np.array(INDICATOR_NAMES) == "temperature"
 
 
 @dataclass(frozen=True)
@@ -32,22 +34,26 @@ class Views:
         inputs = _inputs(past, typical)
         centre, scale = _moments(inputs)
         inputs = _standardised(inputs, centre, scale)
-        level, baseline = hindsight[:, :, ~np.isnan(typical)].transpose(1, 0, 2)
-        projection = _regression(inputs, np.hstack([level - baseline, level]))
+        known = ~np.isnan(typical)
+        level, baseline = hindsight[:, :, known].transpose(1, 0, 2)
+        unsmoothed = past[:, NOW, known], past[:, UNREST, known & _IS_TEMPERATURE]
+        projection = _regression(inputs, np.hstack([level - baseline, level, *unsmoothed]))
         projection /= _moments(inputs @ projection)[1]
         return cls(typical, centre, scale, projection, *_moments(np.abs(inputs @ projection[:, : level.shape[1]])))
 
     def __call__(self, past: np.ndarray) -> np.ndarray:
-        """Per measured indicator: its departure from the cell's baseline, its level, and the departure's size."""
+        """Departures from the cell's baseline, levels, latest values, temperature's unrest, the departures' sizes."""
         signed = _standardised(_inputs(past, self.typical), self.centre, self.scale) @ self.projection
         sizes = (np.abs(signed[:, : len(self.size_centre)]) - self.size_centre) / self.size_scale
         return np.hstack([signed, sizes]).clip(-_LIMIT, _LIMIT)
 
-    def in_hindsight(self, hindsight: np.ndarray) -> np.ndarray:
-        """The same columns as the days on both sides show them, standardised over these rows."""
+    def in_hindsight(self, past: np.ndarray, hindsight: np.ndarray) -> np.ndarray:
+        """The same columns, with the smoothed ones moved halfway to what the days on both sides show."""
         level, baseline = hindsight[:, :, self.known].transpose(1, 0, 2)
-        columns = np.hstack([level - baseline, level, np.abs(level - baseline)])
-        return _standardised(columns, *_moments(columns))
+        seen = np.hstack([level - baseline, level, np.abs(level - baseline)])
+        columns, smoothed = self(past), np.r_[: 2 * level.shape[1], -level.shape[1] : 0]
+        columns[:, smoothed] = (columns[:, smoothed] + _standardised(seen, *_moments(seen))) / 2
+        return columns
 
     @property
     def known(self) -> np.ndarray:

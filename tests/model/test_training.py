@@ -22,6 +22,14 @@ def test_a_model_learnt_from_few_labels_tells_the_states_of_other_cells(trained)
     assert {"mars", "adaboost"} <= trained.settings["learners"].keys()
 
 
+def test_labels_that_follow_the_days_own_value_are_learnt_unsmoothed(readings):
+    temperature = np.random.default_rng(0).normal(958, 5, len(readings))
+    jumpy = readings.assign(
+        temperature=temperature, truth=np.select([temperature > 961, temperature < 955], ["H", "L"], "F")
+    )
+    assert accuracy(train([jumpy], labels_of(jumpy, 150)).model, jumpy) > 0.9
+
+
 def test_right_labels_are_left_alone(trained):
     assert (trained.verdicts["verdict"] == "kept").mean() > 0.97
 
