@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import time, timedelta
 from typing import IO
 
 import pandas as pd
@@ -38,6 +38,7 @@ class Import:
     new_cells: list[str]
     saved: intake.Saved = field(default_factory=intake.Saved)
     hidden: int = 0
+    superseded: int = 0
 
     @property
     def rows(self) -> int:
@@ -93,7 +94,7 @@ class Import:
         if len(tables) > 1:
             yield _("Sheets read: %(names)s.", names=listing(table.sheet for table in tables))
         if totals := [str(line) for table in tables for line in table.totals]:
-            yield _("Lines skipped as totals or headers: %(lines)s.", lines=_some(totals))
+            yield _("Lines skipped as totals, titles or headers: %(lines)s.", lines=_some(totals))
         if days := [str(table.title_date) for table in tables if table.title_date]:
             yield _("The rows have no date of their own, and are taken as of %(days)s.", days=_some(days))
 
@@ -106,6 +107,13 @@ class Import:
             yield _(
                 "Many rows repeat a cell and time, and only the last of each is kept. If a column such as the shift "
                 "or the room tells them apart, write it into the time or the cell."
+            )
+        if self.superseded:
+            count = format(self.superseded, ",")
+            yield _("Labels that were corrected or withdrawn since, and stay so: %(count)s.", count=count)
+        if self._has_dates_as_midnights():
+            yield _(
+                "Every time is 00:00, which is in the production day before. If they are dates, leave out the 00:00."
             )
         if self.hidden:
             count = format(self.hidden, ",")
@@ -120,10 +128,19 @@ class Import:
                     unit=unit,
                 )
 
+    def _has_dates_as_midnights(self) -> bool:
+        calendar = self.service.calendar
+        opens_later = calendar.shifts[0] != time(0)
+        return opens_later and self.rows > 0 and all(advice.is_all_midnight(b["time"], calendar) for b in self.batches)
+
     def _store_labels(self, who: str) -> None:
         with self.service.store.write() as db:
             new = sum(labels.append_unseen(db, batch, who) for batch in self.batches)
         self.saved = intake.Saved(new=new, unchanged=self.rows - new)
+        if self.saved.unchanged:
+            with self.service.store.read() as db:
+                in_force = labels.in_force(db)[[*labels.KEY, "label"]]
+            self.superseded = self.rows - sum(len(batch.merge(in_force)) for batch in self.batches)
 
     def _store_readings(self) -> None:
         store = self.service.store
@@ -145,7 +162,7 @@ class Import:
 
 def read_file(service: Service, kind: str, name: str, content: IO[bytes], options: Options) -> Import:
     """Stores nothing, so a file that is refused leaves no trace."""
-    file, now = ParsedFile(content, kind, service.config.plant, options), utc_now()
+    file, now = ParsedFile(content, name, kind, service.config.plant, options), utc_now()
     batches, early = [], [pd.DataFrame()]
     for batch in [file.labels(now)] if kind == "labels" else file.readings():
         ahead = normalise.is_early(batch, now, file.aside)

@@ -47,16 +47,18 @@ INDICATORS = {
         ),
         Indicator(
             "effect_count", "", (0, 100), "sum", 0,
-            ("效应次数", "xiaoycsh", "xiaoyingcishu", "AeCnt", "anode effects"),
+            ("效应次数", "xiaoycsh", "xiaoyingcishu", "AeCnt", "AE count", "anode effects"),
         ),
         Indicator(
             "metal_level", "mm", (50, 800), "last", 0,
-            ("铝水平", "lvshp", "lvshuiping", "LSP", "aluminum level", "aluminium level", "铝液水平", "铝液高度"),
+            ("铝水平", "lvshp", "lvshuiping", "LSP", "aluminum level", "metal height", "aluminium level",
+             "铝液水平", "铝液高度"),
             paper_range=(225, 260), holds_days=3, other_units=(("cm", 10),),
         ),
         Indicator(
             "bath_level", "mm", (50, 800), "last", 0,
-            ("电解质水平", "dianjzhshp", "dianjiezhishuiping", "DJZSP", "electrolyte level", "电解质高度"),
+            ("电解质水平", "dianjzhshp", "dianjiezhishuiping", "DJZSP", "electrolyte level", "bath height",
+             "电解质高度"),
             paper_range=(150, 240), holds_days=3, other_units=(("cm", 10),),
         ),
         Indicator(
@@ -69,12 +71,13 @@ INDICATORS = {
         ),
         Indicator(
             "molecular_ratio", "", (1.7, 3.8), "last", 2,
-            ("分子比", "fenzb", "fenzibi", "FZB", "cryolite ratio", "molar ratio", "ratio"),
+            ("分子比", "fenzb", "fenzibi", "FZB", "bath ratio", "cryolite ratio", "molar ratio", "ratio"),
             paper_range=(2.30, 2.54), holds_days=7, other_units=(("weight", 2),),
         ),
         Indicator(
             "temperature", "°C", (800, 1100), "last", 0,
-            ("电解温度", "wend", "wendu", "dianjiewendu", "DJWD", "bath temperature", "bath temp", "temp", "温度", "槽温"),
+            ("电解温度", "wend", "wendu", "dianjiewendu", "DJWD", "bath temperature", "bath temp", "temp",
+             "温度", "槽温"),
             paper_range=(916, 929), holds_days=3,
         ),
     )

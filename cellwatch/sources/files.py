@@ -55,13 +55,14 @@ class Options:
 
 
 class ParsedFile:
-    def __init__(self, file: IO[bytes], kind: str, plant: Plant, options: Options) -> None:
+    def __init__(self, file: IO[bytes], name: str, kind: str, plant: Plant, options: Options) -> None:
         self.kind, self.options, self.aside = kind, options, Aside()
         zone = ZoneInfo(options.timezone) if options.timezone else None
         self._clock = Clock(Calendar(plant.zone, plant.shifts), zone, options.date_order or plant.date_order)
         encoding = options.encoding or plant.encoding
         found = [
-            (each.name, read_table(each, kind, options.columns, options.day)) for each in sheets_of(file, encoding)
+            (each.name, read_table(each, kind, options.columns, options.day, name))
+            for each in sheets_of(file, encoding)
         ]
         self.tables = [table for _, table in found if table]
         self.ignored_sheets = [name for name, table in found if not table]

@@ -14,7 +14,7 @@ from pandas.api.types import union_categoricals
 from cellwatch.errors import CellwatchError
 from cellwatch.language import N_
 from cellwatch.sources.headers import KEY_FIELDS, Header, find_header
-from cellwatch.sources.names import recognise, squeezed
+from cellwatch.sources.names import recognise, squeezed, stage_named
 from cellwatch.sources.sheets import HEAD_ROWS, Row, Sheet
 from cellwatch.sources.text import as_text, distinct, plain
 from cellwatch.sources.times import read_moment
@@ -25,7 +25,7 @@ _TOTAL = re.compile(
     r"(grand|sub)?(totals?|sum|summe|gesamt|average|avg|mean|median|max|maximum|min|minimum|count)"
     r"|.*(totals?|average|合计|总计|小计|汇总|平均值?|均值|最大值?|最小值?)"
 )
-_DATE_IN_TITLE = re.compile(r"(?<!\d)(?:\d{4} ?[-/.年] ?\d\d? ?[-/.月] ?\d\d?|20\d{6})(?!\d)")
+_DATE_IN_TITLE = re.compile(r"(?<!\d)(?:\d{4} ?[-/.年] ?\d\d? ?[-/.月] ?\d\d?|20\d{6}|\d\d?\.\d\d?\.20\d\d)(?!\d)")
 _TIME_OF_DAY = re.compile(r"(上午|下午)? ?\d\d?([:时点][\d:分秒.]*)? ?([ap]\.?m\.?)? ?(z|utc|[+-][\d:]+)?")
 
 
@@ -35,11 +35,11 @@ class Table:
     header: Header
     raw: pd.DataFrame  # by line, with a column per field
     overlong: pd.Series  # by line, what stood beyond the header's last column
-    totals: list[int]  # the lines that are sums, or the header again
+    totals: list[int]  # the lines that are sums, titles, or the header again
     title_date: date | None = None  # of all rows, if they have none of their own
 
 
-def read_table(sheet: Sheet, kind: str, named: Mapping[str, str], day: date | None) -> Table | None:
+def read_table(sheet: Sheet, kind: str, named: Mapping[str, str], day: date | None, file_name: str) -> Table | None:
     """None if the sheet has no header for this kind. `day` is for a report whose rows have no date."""
     head = list(islice(sheet.rows, HEAD_ROWS))
     if not (header := find_header([row for _, row in head], kind, named)):
@@ -53,7 +53,12 @@ def read_table(sheet: Sheet, kind: str, named: Mapping[str, str], day: date | No
     if is_dated := _has_dates(raw):
         times = joined_times(raw)
     else:
-        day = day or _date_above([sheet.name, *(value for _, row in head[: header.end] for value in row)], raw)
+        is_prose = _is_prose(raw)
+        prose, raw = raw[is_prose], raw[~is_prose]
+        totals = sorted([*totals, *prose.index])
+        between = prose[prose.index < max(raw.index, default=0)].to_numpy().ravel()
+        titles = [sheet.name, *(value for _, row in head[: header.end] for value in row), *between]
+        day = day or _only_date(_dates_in(titles) or _dates_in([file_name]), raw)
         times = joined_times(raw.assign(date=day))
     raw = raw.assign(time=times).drop(columns="date", errors="ignore")
     return Table(sheet.name, header, raw, pd.Series(overlong, dtype=object), totals, None if is_dated else day)
@@ -126,9 +131,24 @@ def _has_dates(raw: pd.DataFrame) -> bool:
     return "time" in raw and not all(time_of_day(value) or not as_text(value) for value in raw["time"].unique())
 
 
-def _date_above(titles: list[Any], raw: pd.DataFrame) -> date:
+def _is_prose(raw: pd.DataFrame) -> np.ndarray:
+    """Where rows have no date to tell them by, a title or a signature would pass for a cell."""
+    is_cell = _where(raw["cell"], lambda value: re.fullmatch(r"[^\s:]*\d[^\s:]*", plain(value)))
+    values = [_where(raw[field], _is_a_value) for field in raw if field not in KEY_FIELDS]
+    return ~np.logical_or.reduce([is_cell, *values])
+
+
+def _is_a_value(value: Any) -> bool:
+    return bool(re.match(r"[-+']?[.,]?\d|[hfl]$", plain(value)) or stage_named(value))
+
+
+def _dates_in(titles: list[Any]) -> set[date | None]:
+    found = (text for title in titles for text in _DATE_IN_TITLE.findall(plain(title)))
+    return {read_moment(text.replace(" ", ""), "dmy") for text in found}
+
+
+def _only_date(days: set[date | None], raw: pd.DataFrame) -> date:
     """A daily report has its date in the title. If a cell comes twice, though, there is a column that we missed."""
-    days = {read_moment(found.replace(" ", "")) for title in titles for found in _DATE_IN_TITLE.findall(plain(title))}
     keys = raw.loc[_where(raw["cell"], as_text), [field for field in ("cell", "time") if field in raw]]
     if len(days) != 1 or not (day := days.pop()) or keys.duplicated().mean() > 0.1:
         raise CellwatchError(

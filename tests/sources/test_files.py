@@ -64,6 +64,9 @@ SAVED_AS = {
     "sheet per source": workbook(
         a=[row[:3] for row in (CHINESE, *CELLS)], b=[row[:2] + row[3:] for row in (CHINESE, *CELLS)]
     ),
+    "signed report": "Bericht 25.03.2024\npot,temp,ratio,metal height\n"
+    + ROWS.replace(",2024-03-25", "")
+    + "制表：张三,审核：李四\nPrinted 2024-03-26",
     "date in title": workbook(a=[["2024年3月25日 日报"], *([row[0], *row[2:]] for row in (CHINESE, *CELLS))]),
 }
 
@@ -82,7 +85,7 @@ def test_a_cells_number_survives_a_spreadsheet(empty, written):
 
 def test_what_is_ignored_is_named(empty):
     done = import_file(empty, workbook(封面=[["日报"]], 数据=[[*CHINESE, "加料次数"], *CELLS, ["平均", None, 949]]))
-    remarks = ["Ignored columns: 加料次数.", "Ignored sheets: 封面.", "Lines skipped as totals or headers: 4."]
+    remarks = ["Ignored columns: 加料次数.", "Ignored sheets: 封面.", "Lines skipped as totals, titles or headers: 4."]
     assert list(done.remarks()) == remarks
 
 
@@ -236,3 +239,26 @@ def test_a_time_of_day_needs_no_colon(empty):
 def test_rows_that_only_an_ignored_column_tells_apart_get_a_warning(empty):
     done = import_file(empty, "room,cell,time,temperature\n1,01,2024-03-25,950\n2,01,2024-03-25,960")
     assert "the shift or the room" in " ".join(done.warnings())
+
+
+def test_a_daily_report_may_have_its_date_in_the_files_name_alone(empty):
+    import_file(empty, "cell,temperature\n1,950", name="pots_2024-03-25.csv")
+    import_file(empty, "Report of 2024-03-26\ncell,temperature\n1,951", name="saved 2024-04-01.csv")
+    assert stored(empty, "temperature") == [("1", "2024-03-25T00:00", 950), ("1", "2024-03-26T00:00", 951)]
+
+
+def test_reports_of_two_days_under_each_other_are_refused(empty):
+    with pytest.raises(CellwatchError, match="one date for all rows"):
+        import_file(empty, "".join(f"Report of 2024-03-2{n}\ncell,temperature\n{n},950\n" for n in (5, 6)))
+
+
+def test_midnights_that_fall_in_the_production_day_before_get_a_warning(empty):
+    text = "cell,time,temperature\n1,2024-03-25 00:00:00,950"
+    assert not list(import_file(empty, text).warnings())
+    assert "day before" in " ".join(import_file(reading(empty, shifts=["07:00"]), text).warnings())
+
+
+def test_an_import_says_how_many_of_its_labels_have_been_corrected_since(service):
+    first, second = (f"cell,time,label\n1,2024-03-25,{label}\n2,2024-03-25,F" for label in "HL")
+    said = [" ".join(import_file(service, text, "labels").warnings()) for text in (first, second, first)]
+    assert ["stay so: 1." in text for text in said] == [False, False, True]
