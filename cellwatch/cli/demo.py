@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from cellwatch.cli.context import say
-from cellwatch.cli.serving import exit_on_sigterm, port_option
+from cellwatch.cli.serving import exit_when_told, port_option
 
 
 @click.command()
@@ -17,7 +17,7 @@ from cellwatch.cli.serving import exit_on_sigterm, port_option
 def demo(port: int | None, cells: int) -> None:
     """Serve a simulated plant, in a temporary folder."""
     say("Building a simulated plant. Nothing in it is real, and it is deleted at the end.")
-    exit_on_sigterm()
+    exit_when_told()
     with tempfile.TemporaryDirectory(prefix="cellwatch-demo-", ignore_cleanup_errors=True) as folder:
         _serve(Path(folder), port, cells)
 

@@ -23,7 +23,7 @@ def run(host: str | None, port: int | None) -> None:
 
     service = open_service()
     server = listen(service, host, port)
-    exit_on_sigterm()
+    exit_when_told()
     with working(service):
         server.run()
 
@@ -36,7 +36,7 @@ def serve(host: str | None, port: int | None) -> None:
     from cellwatch.web.server import listen
 
     server = listen(open_service(), host, port)
-    exit_on_sigterm()
+    exit_when_told()
     server.run()
 
 
@@ -45,16 +45,23 @@ def worker() -> None:
     """Run the schedule only."""
     from cellwatch.jobs.schedule import working
 
-    exit_on_sigterm()
+    exit_when_told()
     with suppress(KeyboardInterrupt), working(open_service()):
         say("The schedule is running.")
         while True:
             time.sleep(3600)
 
 
-def exit_on_sigterm() -> None:
-    """Unwinds as Ctrl-C does, so that running jobs are ended and recorded."""
+def exit_when_told() -> None:
+    """SIGTERM or a closed terminal unwinds as Ctrl-C does, so that running jobs are ended and recorded."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, _hang_up)
+
+
+def _hang_up(number: int, frame: object) -> None:
+    signal.signal(number, lambda *_: None)  # the shell and the kernel each send one
+    sys.exit(0)
 
 
 COMMANDS = [run, serve, worker]

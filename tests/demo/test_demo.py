@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 import pandas as pd
+import pytest
 import requests
 from click.testing import CliRunner
 
@@ -55,6 +57,15 @@ def test_the_demo_serves_a_trained_plant_that_goes_on_and_leaves_nothing_behind(
         assert re.search(r"Simulated new readings of cells 1101", said_until(demo, "Simulated new"))
     assert demo.returncode == 0
     assert [path.name for path in tmp_path.iterdir()] == ["cellwatch.toml"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGHUP")
+def test_closing_the_terminal_leaves_nothing_behind(tmp_path):
+    with running_demo(tmp_path) as demo:
+        said_until(demo, "Reading the historian")
+        demo.send_signal(signal.SIGHUP)
+        assert demo.wait() == 0
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_taken_port_is_reported_before_anything_is_built():
