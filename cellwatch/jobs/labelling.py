@@ -33,8 +33,11 @@ def record_label(service: Service, label: Label) -> int:
             if (earlier.cell, earlier.label, earlier.operator) != (label.cell, label.label, label.operator):
                 raise RequestKeyReused("This request was already used for another label.")
             return earlier.id
-        newest = labels.newest_like(db, label)
+        # A program that sends a label again has not seen an engineer's review of it, and does not overrule it.
+        newest = labels.operators_last_word(db, label) if label.origin == "api" else labels.newest_like(db, label)
         if newest and _says_the_same(newest, label):
+            if label.request_key:
+                labels.add_request_key(db, newest.id, label.request_key)
             return newest.id
         if not newest and not readings.is_known(db, label.cell):
             raise CellwatchError("There is no cell %(cell)s.", cell=label.cell)

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import pandas as pd
-from sqlalchemy import Column, Connection, Double, Index, Integer, Row, Table, Text, exists, func, select
+from sqlalchemy import Column, Connection, Double, Index, Integer, Row, Select, Table, Text, exists, func, select
 
 from cellwatch.plant.labels import Label
+from cellwatch.store import facts
 from cellwatch.store.frames import insert_frame, read_frame
 from cellwatch.store.readings import is_usable, seconds, source_values
 from cellwatch.store.tables import CellName, Moment, metadata, utc_now
 
 KEY = ["cell", "time", "operator"]
 LONGEST_DAY_SECONDS = 25 * 3600
+REPEATED_BY = "label repeated by "
 
 labels = Table(
     "labels",
@@ -51,13 +53,31 @@ def get(db: Connection, label_id: int) -> Row | None:
 
 
 def with_request_key(db: Connection, key: str | None) -> Row | None:
-    return db.execute(select(labels).where(labels.c.request_key == key)).first() if key else None
+    if not key:
+        return None
+    if repeated := facts.get(db, REPEATED_BY + key):
+        return get(db, repeated)
+    return db.execute(select(labels).where(labels.c.request_key == key)).first()
+
+
+def add_request_key(db: Connection, label_id: int, key: str) -> None:
+    """For a request that repeated a stored label, and so has no row of its own."""
+    facts.put(db, REPEATED_BY + key, label_id)
 
 
 def newest_like(db: Connection, label: Label | Row, before: int | None = None) -> Row | None:
-    same_key = (labels.c[name] == getattr(label, name) for name in KEY)
-    query = select(labels).where(*same_key).order_by(labels.c.id.desc()).limit(1)
+    query = _newest_like(label)
     return db.execute(query.where(labels.c.id < before) if before else query).first()
+
+
+def operators_last_word(db: Connection, label: Label) -> Row | None:
+    """Whether or not an engineer has settled it since."""
+    return db.execute(_newest_like(label).where(labels.c.confirmed_by == "")).first()
+
+
+def _newest_like(label: Label | Row) -> Select:
+    same_key = (labels.c[name] == getattr(label, name) for name in KEY)
+    return select(labels).where(*same_key).order_by(labels.c.id.desc()).limit(1)
 
 
 def newest_id(db: Connection) -> int:

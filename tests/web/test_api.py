@@ -12,6 +12,7 @@ from schemathesis.checks import CHECKS, load_all_checks
 
 from cellwatch.jobs.accounts import add_token
 from cellwatch.jobs.refresh import refresh
+from cellwatch.jobs.review import settle
 from cellwatch.plant.alerts import Alert
 from cellwatch.plant.layout import Scope
 from cellwatch.store import alerts, labels, states
@@ -156,6 +157,22 @@ def test_a_late_retry_with_a_key_does_not_undo_a_correction(api):
     first = api.post("/api/v1/labels", json=LABEL, headers={"Idempotency-Key": "1"})
     api.post("/api/v1/labels", json=LABEL | {"label": "H"}, headers={"Idempotency-Key": "2"})
     assert api.post("/api/v1/labels", json=LABEL, headers={"Idempotency-Key": "1"}).json == first.json
+    assert [label["label"] for label in every(api, "labels")] == ["H"]
+
+
+def test_a_key_counts_even_if_its_label_was_in_force_already(service, api):
+    first = api.post("/api/v1/labels", json=LABEL)
+    api.post("/api/v1/labels", json=LABEL, headers={"Idempotency-Key": "1"})
+    assert len(stored_labels(service)) == 1
+    api.post("/api/v1/labels", json=LABEL | {"label": "H"})
+    assert api.post("/api/v1/labels", json=LABEL, headers={"Idempotency-Key": "1"}).json == first.json
+    assert [label["label"] for label in every(api, "labels")] == ["H"]
+
+
+def test_sending_a_label_again_does_not_undo_an_engineers_review(service, api):
+    first = api.post("/api/v1/labels", json=LABEL)
+    settle(service, first.json["id"], "H", "wang")
+    assert api.post("/api/v1/labels", json=LABEL).json == first.json
     assert [label["label"] for label in every(api, "labels")] == ["H"]
 
 
