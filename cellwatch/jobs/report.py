@@ -76,7 +76,8 @@ def make_report(service: Service, period: Period, scope: Scope = Scope()) -> Rep
         potline, newest_reading = load_potline(service, db), readings.newest_time(db)
         names = sorted(cells_in(layout, readings.cell_names(db), scope), key=natural_order)
         window = (names, period.until - SPAN, period.until)
-        week = Week.of(potline, service.calendar, period, readings.load(db, *window), states.load(db, *window))
+        scored = states.load(db, *window, details=["doubt", "model"])
+        week = Week.of(potline, service.calendar, period, readings.load(db, *window), scored)
         versions = [models.get(db, int(n)) for n in week.rows.groupby("cell")["model"].last().dropna().unique()]
         open_alerts, deeds = follow_up(db, period.since, end)
         events = life.all_events(db)
@@ -84,7 +85,7 @@ def make_report(service: Service, period: Period, scope: Scope = Scope()) -> Rep
     patience = timedelta(hours=hours) if hours else patience_for(week.rows)
     cells = week.cells(names, end, patience, service.config.alerts.states)
     section_of = {cell: layout.place(cell).section for cell in names}
-    plant = Section("", cells, week.trends(dict.fromkeys(names, "")).get("", {}), open_alerts, deeds)
+    plant = Section("", cells, week.trends().get("", {}), open_alerts, deeds)
     general, *sections = _by_section(plant, section_of, week.trends(section_of))
     read = set(week.rows["cell"][week.rows["time"] >= period.since].tolist())
     return Report(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 USUAL_PATTERN = r"(?P<room>\d*)(?P<section>\d)\d\d"  # 2337 is in room 2, section 3
@@ -31,7 +32,7 @@ class Layout:
     def __init__(
         self, pattern: str = USUAL_PATTERN, rooms: Mapping[str, Mapping[str, Sequence[str]]] | None = None
     ) -> None:
-        self._pattern = re.compile(pattern)
+        self._pattern = pattern
         self._places = {
             cell: _place(room, section)
             for room, sections in (rooms or {}).items()
@@ -42,8 +43,7 @@ class Layout:
     def place(self, cell: str) -> Place:
         if cell in self._places:
             return self._places[cell]
-        parts = match.groupdict("") if (match := self._pattern.fullmatch(cell)) else {}
-        return _place(parts.get("room", ""), parts.get("section", ""))
+        return _place_by_pattern(self._pattern, cell)
 
     def covers(self, scope: Scope, cell: str) -> bool:
         if scope.level in ("room", "section"):
@@ -54,6 +54,12 @@ class Layout:
 def natural_order(name: str) -> list[tuple[int, str]]:
     """A sort key that puts cell 9 before cell 10."""
     return [(int(part) if part.isdecimal() else -1, part) for part in re.split(r"(\d+)", name)]
+
+
+@lru_cache(maxsize=20_000)
+def _place_by_pattern(pattern: str, cell: str) -> Place:
+    parts = match.groupdict("") if (match := re.fullmatch(pattern, cell)) else {}
+    return _place(parts.get("room", ""), parts.get("section", ""))
 
 
 def _place(room: str, section: str) -> Place:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Literal, NamedTuple, Self, get_args
 
 import pandas as pd
@@ -59,7 +60,7 @@ class Week:
     ) -> Self:
         """Days are counted back from the period's end on the wall clock, so a day report's are production days."""
         usable = potline.annotate(readings[readings[INDICATOR_NAMES].notna().any(axis="columns")])
-        rows = usable.merge(states[["cell", "time", "state", "doubt", "model"]], on=["cell", "time"], how="left")
+        rows = usable.merge(states, on=["cell", "time"], how="left")
         end = period.until.astimezone(calendar.zone).replace(tzinfo=None)
         rows = rows.assign(day=DAYS + (calendar.to_wall(rows["time"]) - end) // DAY, doubt=rows["doubt"].fillna(""))
         return cls(potline, period, rows[rows["day"] >= 0])
@@ -83,40 +84,47 @@ class Week:
             for cell in names
         ]
 
-    def trends(self, group_of: Mapping[str, str]) -> dict[str, dict[str, list[float]]]:
+    def trends(self, group_of: Mapping[str, str] | None = None) -> dict[str, dict[str, list[float]]]:
         """Per group and indicator, each day's median of the running cells, or NaN. Counts, mostly 0, are averaged."""
-        running = self.rows[self.rows["stage"] == "running"]
-        groups = running["cell"].map(group_of).rename("group")
-        by_day = running.groupby([groups, "day"])[INDICATOR_NAMES]
+        running = self._running
+        by_day = running.assign(group=running["cell"].map(group_of) if group_of else "").groupby(["group", "day"])
         counts = [name for name, indicator in INDICATORS.items() if indicator.gathering == "sum"]
-        typical = by_day.median().assign(**by_day.mean()[counts])
+        levels = [name for name in INDICATOR_NAMES if name not in counts]
+        typical = by_day[levels].median().join(by_day[counts].mean())[INDICATOR_NAMES]
         names = typical.index.unique("group")
         every_day = typical.reindex(pd.MultiIndex.from_product([names, range(DAYS)])).to_numpy()
         cube = every_day.reshape(len(names), DAYS, len(INDICATOR_NAMES)).transpose(0, 2, 1).tolist()
         return {name: dict(zip(INDICATOR_NAMES, lines, strict=True)) for name, lines in zip(names, cube, strict=True)}
 
+    @cached_property
+    def _running(self) -> pd.DataFrame:
+        return self.rows.loc[self.rows["stage"] == "running", ["cell", "day", *INDICATOR_NAMES]]
+
     def _conditions(self, names: Sequence[str], end: datetime, patience: timedelta) -> Iterator[tuple[str, Condition]]:
-        scored = self.rows[self.rows["state"].notna()]
+        scored = self.rows[self.rows["state"].notna()].drop_duplicates("cell", keep="last")
         times = _last(self.rows, "time")
         state_times, states, doubts = (_last(scored, column) for column in ("time", "state", "doubt"))
         last_moment = pd.Timestamp(end - timedelta(seconds=1))
         stages = self.potline.annotate(pd.DataFrame({"cell": names, "time": last_moment}))["stage"]
         for cell, stage in zip(names, stages, strict=True):
             time = times.get(cell)
-            seen = replace(_BLANK, stage=stage, time=time, stale_at=time and time + patience)
-            judged = replace(seen, state=states.get(cell), state_time=state_times.get(cell), doubt=doubts.get(cell, ""))
-            yield cell, judged.condition(end)
+            judged = {"state": states.get(cell), "state_time": state_times.get(cell), "doubt": doubts.get(cell, "")}
+            yield (
+                cell,
+                replace(_BLANK, stage=stage, time=time, stale_at=time and time + patience, **judged).condition(end),
+            )
 
     def _breaches(self) -> dict[str, list[Breach]]:
         """Each cell's newest values that are outside their ranges, while they still speak for it."""
         found: dict[str, list[Breach]] = defaultdict(list)
-        age = self.rows.groupby("cell")["day"].transform("last") - self.rows["day"]
+        numbered = self.rows.assign(number=pd.factorize(self.rows["cell"])[0])  # far quicker to compare than names
+        age = numbered.groupby("number")["day"].transform("last") - numbered["day"]
         for name in self.potline.ranged_indicators:
-            rows = self.rows.loc[self.rows[name].notna(), ["cell", "time", "stage", "day", name]]
+            rows = numbered.loc[numbered[name].notna(), ["cell", "number", "time", "stage", "day", name]]
             rows = rows.join(self.potline.limits(rows, name))
             outside = is_outside(rows[name], rows["lower"], rows["upper"])
             days = rows[outside].groupby("cell")["day"].nunique().to_dict()
-            newest = ~rows["cell"].duplicated(keep="last") & (age[rows.index] <= max(INDICATORS[name].holds_days, 1))
+            newest = ~rows["number"].duplicated(keep="last") & (age[rows.index] <= max(INDICATORS[name].holds_days, 1))
             for cell, value, lower, upper in rows.loc[outside & newest, ["cell", name, "lower", "upper"]].to_numpy():
                 found[cell].append(Breach(name, value, lower, upper, days[cell]))
         return found

@@ -39,10 +39,14 @@ unscored = Table(
 
 
 def load(
-    db: Connection, of_cells: Sequence[str] | None = None, since: datetime | None = None, until: datetime | None = None
+    db: Connection,
+    of_cells: Sequence[str] | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    details: Sequence[str] = (*PROBABILITY_COLUMNS, "model", "doubt", "live", "reasons"),
 ) -> pd.DataFrame:
     """Each reading's newest state, by cell and time; `until` is excluded."""
-    query = select(*(column for column in states.c if column.name not in ("id", "scored_at")))
+    query = select(*states.c[*KEY, "state", *details])
     names = cell_names(db) if of_cells is None else of_cells
     every = read_frame(db, query.where(*within(states, names, since, until)).order_by(*KEY, states.c.id))
     return every.drop_duplicates(KEY, keep="last").dropna(subset="state").reset_index(drop=True)
