@@ -9,12 +9,11 @@ from sqlalchemy import Connection
 
 from cellwatch.errors import CellwatchError
 from cellwatch.jobs.history import load_potline
-from cellwatch.jobs.labelling import record_label
 from cellwatch.jobs.service import Service
 from cellwatch.plant.indicators import SHOWN_ORDER
 from cellwatch.plant.labels import Label
 from cellwatch.plant.states import STATES, State
-from cellwatch.store import labels, readings, review
+from cellwatch.store import audit, labels, readings, review
 from cellwatch.store.labels import KEY
 
 RECENT_LABELS = 5000  # how far back agreement and settled labels are looked for
@@ -66,16 +65,21 @@ def cases(service: Service, db: Connection, chosen: pd.DataFrame) -> list[Case]:
 
 
 def settle(service: Service, label_id: int, state: State | None, who: str) -> Label:
-    """Confirms, corrects or (with None) withdraws a label. The new row is the record of who did so, and when."""
-    with service.store.read() as db:
+    """Confirms, corrects or (with None) withdraws a label. Sent twice, it is stored once."""
+    with service.store.write() as db:
         seen = labels.get(db, label_id)
         if not seen:
             raise CellwatchError("There is no such label.")
         word = Label(seen.cell, seen.time, state, seen.operator, seen.note, seen.superheat, "page", who, who)
-        newest = labels.newest_like(db, word)
-    if newest and newest.id != label_id and (newest.label, newest.confirmed_by) != (state, who):
-        raise CellwatchError("This label has changed since the page was opened. Look at it again.")
-    record_label(service, word)
+        newest = labels.newest_like(db, word) or seen
+        if (newest.label, newest.confirmed_by) == (state, who):
+            return word
+        if newest.id != label_id:
+            raise CellwatchError("This label has changed since the page was opened. Look at it again.")
+        labels.append(db, word)
+        action = "label.withdraw" if state is None else "label.confirm" if state == seen.label else "label.correct"
+        which = {"cell": seen.cell, "time": seen.time, "operator": seen.operator}
+        audit.record(db, who, action, **which, was=seen.label if state != seen.label else None, label=state)
     return word
 
 
@@ -120,4 +124,6 @@ def _case(db: Connection, label: dict[str, Any], around: pd.DataFrame, sides: pd
 
 
 def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+    rows = frame.to_numpy(dtype=object, copy=True)
+    rows[pd.isna(rows)] = None
+    return [dict(zip(frame.columns, row, strict=True)) for row in rows]

@@ -12,14 +12,16 @@ from cellwatch.store import accounts as stored
 from cellwatch.store import audit
 from cellwatch.web.access import current_user, requires
 from cellwatch.web.context import service
+from cellwatch.web.engineering import changes
+from cellwatch.web.engineering.forms import id_argument
 from cellwatch.web.navigation import Link
 
 ENTRIES_PER_PAGE = 100
-ROLES = {
-    "viewer": (N_("Viewer"), N_("Sees the potline, alerts and reports, and changes nothing.")),
-    "operator": (N_("Operator"), N_("Also labels cells and handles alerts.")),
-    "engineer": (N_("Engineer"), N_("Also reviews labels, edits ranges, manages models and imports files.")),
-    "admin": (N_("Administrator"), N_("Also manages users and tokens, and reads the audit trail.")),
+RIGHTS = {
+    "viewer": N_("Sees the potline, alerts and reports, and changes nothing."),
+    "operator": N_("Also labels cells and handles alerts."),
+    "engineer": N_("Also reviews labels, edits ranges, manages models and imports files."),
+    "admin": N_("Also manages users and tokens, and reads the audit trail."),
 }
 MENU = [
     Link("admin.users", N_("Users"), "admin", "admin", 10),
@@ -32,7 +34,7 @@ blueprint = Blueprint("admin", __name__, url_prefix="/admin")
 
 @blueprint.context_processor
 def roles() -> dict[str, object]:
-    return {"roles": {role: (_(title), _(rights)) for role, (title, rights) in ROLES.items()}}
+    return {"roles": {role: (_(changes.ROLE_NAMES[role]), _(rights)) for role, rights in RIGHTS.items()}}
 
 
 @blueprint.route("/users", methods=["GET", "POST"])
@@ -96,15 +98,14 @@ def revoke_token() -> ResponseReturnValue:
 @blueprint.get("/audit")
 @requires("admin")
 def audit_trail() -> str:
-    before, action = request.args.get("before", 0, type=int), request.args.get("action", "")
+    action = request.args.get("action", "")
     with service().store.read() as db:
         actions = audit.actions(db)
         # Sign-ins would bury the changes, so they are shown only when asked for.
         wanted = [action] if action in actions else [each for each in actions if each != "sign_in"]
-        entries = audit.newest(db, ENTRIES_PER_PAGE + 1, before if 0 < before < 2**31 else None, wanted)
-    older = entries[-2].id if len(entries) > ENTRIES_PER_PAGE else None
-    choices = [(each, each) for each in actions]
-    return render_template("admin/audit.html", entries=entries[:ENTRIES_PER_PAGE], older=older, actions=choices)
+        page = changes.page_of(db, wanted, ENTRIES_PER_PAGE, id_argument("before"))
+    choices = [(each, changes.deed(each)) for each in actions]
+    return render_template("admin/audit.html", entries=page.rows, older=page.older, actions=choices)
 
 
 def _listing(kind: stored.Kind, **shown: str) -> str:

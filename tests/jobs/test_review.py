@@ -7,6 +7,7 @@ from cellwatch.jobs import review
 from cellwatch.jobs.labelling import record_label
 from cellwatch.jobs.train import training_labels
 from cellwatch.plant.labels import Label
+from cellwatch.store import audit
 from cellwatch.store import review as stored
 from tests.engineering import add_version, ago
 from tests.support import daily_readings, load
@@ -51,6 +52,19 @@ def test_a_settled_label_leaves_the_list_and_is_trusted_under_its_operators_name
     assert trusted[["label", "operator", "note", "superheat", "confirmed_by"]].values.tolist() == [
         ["F", "zhao", "dark crust", 9, "wang"],
         ["L", "zhao", "dark crust", 9, "wang"],
+    ]
+
+
+def test_settling_is_in_the_audit_trail_once(service, label_ids):
+    for label_id, state in zip(label_ids, ["F", "L", None], strict=False):
+        review.settle(service, label_id, state, "wang")
+        review.settle(service, label_id, state, "wang")
+    with service.store.read() as db:
+        trail = [row for row in audit.newest(db, 10) if row.who == "wang"]
+    assert [(row.action, row.details.get("was"), row.details.get("label")) for row in trail] == [
+        ("label.withdraw", "F", None),
+        ("label.correct", "F", "L"),
+        ("label.confirm", None, "F"),
     ]
 
 

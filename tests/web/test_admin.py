@@ -3,7 +3,7 @@ import re
 import pytest
 
 from cellwatch.store import accounts, audit
-from tests.web.support import PASSWORD, hidden_field, text_of
+from tests.web.support import PASSWORD, ensure_user, hidden_field, text_of
 
 
 def account(service, name):
@@ -22,12 +22,8 @@ def test_an_admin_adds_changes_and_disables_a_user_and_the_trail_says_so(service
     assert "<b>李</b> Disabled Engineer" in text_of(admin.get("/admin/users"))
     assert "Enable the user" in text_of(admin.get(user))
     trail = text_of(admin.get("/admin/audit"))
-    assert re.findall(r"admin (user\.\w+) name <b>李</b>", trail) == [
-        "user.disable",
-        "user.password",
-        "user.role",
-        "user.add",
-    ]
+    deeds = ["Disabled a user", "Changed a password", "Changed a role", "Added a user"]
+    assert re.findall(r"(\w+ a \w+) <b>李</b>", trail) == deeds
     assert "a new password" not in trail
 
 
@@ -69,9 +65,16 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(admin, stranger):
 def test_the_audit_trail_is_paged_and_shows_sign_ins_only_when_asked(service, admin):
     with service.store.write() as db:
         for number in range(150):
-            audit.record(db, "li", "range.set", lower=number)
+            audit.record(db, "li", "range.set", reason=number)
     first = admin.get("/admin/audit?action=range.set")
     second = admin.get(re.search(r'href="([^"]+)" rel="next"', first.text)[1].replace("&amp;", "&"))
-    assert re.findall(r"lower (\d+)", text_of(first) + text_of(second)) == [str(n) for n in range(149, -1, -1)]
+    assert re.findall(r"“(\d+)”", text_of(first) + text_of(second)) == [str(n) for n in range(149, -1, -1)]
     assert "127.0.0.1" not in admin.get("/admin/audit?before=10").text
-    assert "admin sign_in address 127.0.0.1" in text_of(admin.get("/admin/audit?action=sign_in"))
+    assert "Signed in 127.0.0.1 admin" in text_of(admin.get("/admin/audit?action=sign_in"))
+
+
+def test_the_audit_trail_says_what_was_done_in_the_readers_language(service, admin):
+    ensure_user(service, "li", "viewer")
+    admin.post(f"/admin/users/{account(service, 'li').id}/role", data={"role": "engineer"})
+    assert "Changed a role li · Viewer → Engineer admin" in text_of(admin.get("/admin/audit"))
+    assert "更改了角色 li" in text_of(admin.get("/admin/audit?lang=zh"))

@@ -1,13 +1,13 @@
 """Who changed what, in words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
-from cellwatch.language import N_, _
+from cellwatch.language import N_, _, ngettext
 from cellwatch.plant import words
 from cellwatch.plant.layout import Scope
 from cellwatch.store import audit
@@ -16,6 +16,12 @@ from cellwatch.web.formats import local_time
 
 STAGE_NAMES = {"start-up": N_("Start-up"), "running": N_("Running"), "stopped": N_("Stopped")}
 EVENT_NAMES = {"outage": N_("Outage"), "change": N_("Planned change")}
+ROLE_NAMES = {
+    "viewer": N_("Viewer"),
+    "operator": N_("Operator"),
+    "engineer": N_("Engineer"),
+    "admin": N_("Administrator"),
+}
 DEEDS = {
     "range.fit": N_("Fitted a range"),
     "range.set": N_("Set a range"),
@@ -31,6 +37,24 @@ DEEDS = {
     "model.pin": N_("Pinned a model"),
     "model.unpin": N_("Unpinned a model"),
     "wording.set": N_("Changed the wording"),
+}
+ALL_DEEDS = DEEDS | {
+    "label.confirm": N_("Confirmed a label"),
+    "label.correct": N_("Corrected a label"),
+    "label.withdraw": N_("Withdrew a label"),
+    "import.readings": N_("Imported readings"),
+    "import.labels": N_("Imported labels"),
+    "readings.withdraw": N_("Withdrew readings"),
+    "job.request": N_("Asked for a job"),
+    "user.add": N_("Added a user"),
+    "user.role": N_("Changed a role"),
+    "user.password": N_("Changed a password"),
+    "user.enable": N_("Enabled a user"),
+    "user.disable": N_("Disabled a user"),
+    "token.add": N_("Added a token"),
+    "token.revoke": N_("Revoked a token"),
+    "store.restore": N_("Restored a backup"),
+    "sign_in": N_("Signed in"),
 }
 
 
@@ -50,9 +74,20 @@ class Changes:
 def changes(db: Connection, subject: str = "", count: int = 10) -> Changes:
     """A page of the changes to a "range", "stage", "event", "model" or "wording", or to any of them."""
     actions = [action for action in DEEDS if action.startswith(subject)]
-    found: Sequence[Any] = audit.newest(db, count + 1, id_argument("changes_before"), actions)
-    rows = [Change(row.time, row.who, _(DEEDS[row.action]), " · ".join(_parts(row.details))) for row in found[:count]]
-    return Changes(rows, found[count - 1].id if len(found) > count else None)
+    return page_of(db, actions, count, id_argument("changes_before"))
+
+
+def page_of(db: Connection, actions: list[str], count: int, before: int | None) -> Changes:
+    found = audit.newest(db, count + 1, before, actions)
+    return Changes([_in_words(row) for row in found[:count]], found[count - 1].id if len(found) > count else None)
+
+
+def deed(action: str) -> str:
+    return _(ALL_DEEDS.get(action, action))
+
+
+def _in_words(row: Row) -> Change:
+    return Change(row.time, row.who, deed(row.action), " · ".join(_parts(row.details)))
 
 
 def _parts(details: Mapping[str, Any]) -> Iterator[str]:
@@ -74,4 +109,13 @@ def _parts(details: Mapping[str, Any]) -> Iterator[str]:
         yield _("Model %(version)s", version=details["version"])
     if "key" in details:
         yield f"{details['key']} ({details['language']})"
+    if times := [details[name] for name in ("time", "first", "last") if name in details]:
+        yield " – ".join(local_time(datetime.fromisoformat(time)) for time in times)
+    yield from (details[name] for name in ("name", "operator", "file", "source", "job", "address") if name in details)
+    if values := [details[name] for name in ("was", "role", "label") if name in details]:
+        yield " → ".join(_(ROLE_NAMES.get(value, value)) for value in values)
+    if "count" in details:
+        yield ngettext("%(num)s reading", "%(num)s readings", int(details["count"]))
+    if "new" in details:
+        yield _("%(new)s new, %(corrected)s corrected", new=details["new"], corrected=details["corrected"])
     yield from (f"“{details[name]}”" for name in ("reason", "note", "text") if name in details)
