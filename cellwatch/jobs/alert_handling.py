@@ -38,9 +38,10 @@ def shelve(service: Service, alert_id: int, who: str, span: timedelta, note: str
             alerts.handle(db, _ids(db, alert), "shelved", who, note, shelved_until=until, acknowledged_at=None)
 
 
-def unshelve(service: Service, alert_id: int, who: str) -> None:
+def unshelve(service: Service, alert_id: int, who: str, note: str = "") -> None:
+    note = _checked(note)
     with service.store.write() as db:
-        alerts.record(db, _lift_shelves(db, _existing(db, alert_id)), "unshelved", who)
+        alerts.record(db, _lift_shelves(db, _existing(db, alert_id)), "unshelved", who, note)
 
 
 def _lift_shelves(db: Connection, alert: Alert) -> list[int]:
@@ -66,6 +67,7 @@ def _existing(db: Connection, alert_id: int) -> Alert:
 
 
 def _checked(note: str) -> str:
+    note = note.replace("\r\n", "\n")  # a browser counts a line's end as one character, and sends two
     if len(note) > MAX_NOTE_LENGTH:
         raise CellwatchError("A note has at most %(most)s characters.", most=MAX_NOTE_LENGTH)
     if "\0" in note:

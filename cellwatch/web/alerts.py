@@ -108,7 +108,7 @@ def shelve(alert_id: int) -> ResponseReturnValue:
 @blueprint.post(f"{ONE_ALERT}/unshelve")
 @requires("operator")
 def unshelve(alert_id: int) -> ResponseReturnValue:
-    alert_handling.unshelve(service(), alert_id, current_user.name)
+    alert_handling.unshelve(service(), alert_id, current_user.name, request.form.get("note", ""))
     return _done(_("The alert is off the shelf."))
 
 

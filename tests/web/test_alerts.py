@@ -55,8 +55,13 @@ def test_an_operator_shelves_and_unshelves(line, operator):
     page = f"/alerts/{id_of(line, '2-1')}"
     operator.post(f"{page}/shelve", data={"hours": 8})
     assert "Shelved until" in text_of(operator.get(page))
-    operator.post(f"{page}/unshelve")
-    assert "Not acknowledged" in text_of(operator.get(page))
+    operator.post(f"{page}/unshelve", data={"note": "The crane is free"})
+    assert all(said in text_of(operator.get(page)) for said in ("Not acknowledged", "The crane is free"))
+
+
+def test_the_longest_note_that_a_browser_allows_is_taken(line, operator):
+    form = {"alerts": id_of(line, "2-1"), "note": "word\r\n" * 100}
+    assert operator.post("/alerts/acknowledge", data=form).status_code == 303
 
 
 def test_a_viewer_only_looks_and_is_not_shown_causes(line, viewer, engineer):
