@@ -21,6 +21,7 @@ from cellwatch.store.tables import utc_now
 from cellwatch.web.access import current_user, requires
 from cellwatch.web.context import parse_time, service
 from cellwatch.web.navigation import Link
+from cellwatch.web.snapshot import snapshot
 
 blueprint = Blueprint("labelling", __name__, url_prefix="/labels")
 MENU = [Link("labelling.new", N_("Label"), role="operator", order=20, icon="label")]
@@ -89,8 +90,9 @@ def _cell(typed: str) -> str:
 
 
 def _superheat(typed: str) -> float | None:
+    """Some phones' keypads have only a decimal comma."""
     try:
-        return float(as_typed(typed)) if typed.strip() else None
+        return float(as_typed(typed).replace(",", ".")) if typed.strip() else None
     except ValueError:
         raise CellwatchError(N_("Write the measured superheat as a number, such as 8.5.")) from None
 
@@ -139,6 +141,7 @@ def _page(typed: dict[str, str], error: str | None = None) -> str:
         own = labels.lately_entered_by(db, current_user.name)
         saved = labels.get(db, saved_id)
         newest = saved and labels.newest_like(db, saved)
+        tile = snapshot(db).tiles.get(typed["cell"])
     chosen = typed["cell"] if typed["cell"] in cells else ""
     return render_template(
         "labelling/new.html",
@@ -147,6 +150,7 @@ def _page(typed: dict[str, str], error: str | None = None) -> str:
         cells=cells,
         round=todays_round,
         chosen=chosen,
+        last_reading=tile.status.time if tile and tile.condition == "stale" else None,
         following=_following(todays_round, chosen),
         saved=saved if saved and saved.entered_by == current_user.name else None,
         is_undone=newest != saved,

@@ -55,19 +55,20 @@ def _visits(db: Connection, plant: Snapshot, rooms: Rooms) -> dict[str, Any]:
     sections = {section for of_room in rooms.values() for section in of_room}
     steps_since = len(alerts.steps_during(db, plant.now, plant.now + 2 * KEPT_FOR))
     handled = remembered("handled alerts", (plant, steps_since), lambda: _handled_alerts(db, plant))
-    visits, last_known = (
-        [visit for visit in listed if plant.layout.place(visit.status.cell).room in rooms]
-        for listed in (plant.visits, plant.last_known_visits)
-    )
+
+    def visits_of(moment: Snapshot) -> list[Visit]:
+        return [visit for visit in moment.visits if plant.layout.place(visit.status.cell).room in rooms]
 
     def is_shelved(visit: Visit) -> bool:
         return (alert := handled.get(visit.status.cell)) is not None and alert.standing(plant.now) == "shelved"
 
+    listed = plant if visits_of(plant) else plant.last_known or plant
+    visits = visits_of(listed)
     return {
+        "listed": listed,
         "visits": sorted(visits, key=is_shelved)[: None if "all" in request.args else VISITS_PER_SHIFT],
-        "last_known": [] if visits else last_known[:VISITS_PER_SHIFT],
         "visit_count": len(visits),
-        "breaches": [breach for breach in plant.shared_breaches if breach.section in sections],
+        "breaches": [breach for breach in listed.shared_breaches if breach.section in sections],
         "handled": handled,
     }
 

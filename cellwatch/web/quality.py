@@ -50,6 +50,7 @@ def index() -> str:
         cells=len(statuses),
         silent=sorted(silent, key=lambda each: natural_order(each.cell)),
         mostly_silent=is_mostly_stale(statuses, utc_now()),
+        has_signals=any(not INDICATORS[name].by_hand for each in statuses for name in each.measurements),
         stuck=stuck,
         old=old,
         totals=totals,

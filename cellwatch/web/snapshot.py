@@ -1,7 +1,7 @@
 """The potline as it stands this minute, worked out once for all who look."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -29,6 +29,21 @@ class Tile:
     flagged: bool
     visit: Visit | None
 
+    @property
+    def last_state(self) -> str | None:
+        """Of a stale cell, if the model was sure of it."""
+        return self.status.state if self.condition == "stale" and not self.status.doubt else None
+
+    @property
+    def was_flagged(self) -> bool:
+        return self.condition == "stale" and bool(self.status.flags)
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        """What it is counted and filtered by, besides its condition."""
+        marks = {"flagged": self.flagged, f"was-{self.last_state}": self.last_state, "was-flagged": self.was_flagged}
+        return [kind for kind, holds in marks.items() if holds]
+
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
@@ -48,11 +63,9 @@ class Snapshot:
         return visit_list(self.statuses, self.now, self.alarming, self.on_trial, self.layout)
 
     @cached_property
-    def last_known_visits(self) -> list[Visit]:
-        """While readings are stale, the list as it stood when the last of them came."""
-        if not self.is_mostly_stale or not self.newest:
-            return []
-        return visit_list(self.statuses, self.newest, self.alarming, self.on_trial, self.layout)
+    def last_known(self) -> "Snapshot | None":
+        """While readings are stale, the potline as it stood when the last of them came."""
+        return replace(self, now=self.newest) if self.is_mostly_stale and self.newest else None
 
     @cached_property
     def shared_breaches(self) -> list[SharedBreach]:
@@ -91,10 +104,10 @@ class Snapshot:
 
     @cached_property
     def counts(self) -> dict[str, Counter[str]]:
-        """For each room, its cells in each condition, and those that are "flagged"."""
+        """For each room, its cells in each condition, and those of each further kind."""
         counts: dict[str, Counter[str]] = {room: Counter() for room in self.rooms}
         for cell, tile in self.tiles.items():
-            counts[self.layout.place(cell).room].update([tile.condition, *["flagged"] * tile.flagged])
+            counts[self.layout.place(cell).room].update([tile.condition, *tile.kinds])
         return counts
 
     @cached_property

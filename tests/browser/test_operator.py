@@ -174,6 +174,22 @@ def test_an_ended_sign_in_loses_nothing_that_was_typed(open_page, plant):
     assert labels_in_force(plant)["note"].tolist() == ["炉帮薄"]
 
 
+def test_a_new_judgment_over_an_unsent_one_has_its_own_time(open_page, plant):
+    page = open_page(plant, "operator", expected="ERR_CONNECTION_RESET")
+    page.clock.install()
+    page.goto("/labels/new?cell=1101")
+    page.route("**/labels/new", lambda route: route.abort("connectionreset"), times=1)
+    choose(page, "Unstable")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("the server does not answer. Keep")).to_be_visible()
+    page.reload()
+    page.clock.fast_forward("09:00:00")
+    choose(page, "Normal")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved: cell 1101 is F.")).to_be_visible()
+    assert utc_now() - labels_in_force(plant)["time"].max() < timedelta(hours=1)
+
+
 def test_a_wall_display_shows_1500_cells_without_scrolling(open_page, new_service):
     service = new_service()
     load(

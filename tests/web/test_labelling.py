@@ -143,3 +143,14 @@ def test_the_operator_at_a_shared_terminal_is_remembered_until_the_shift_ends(op
 def test_a_viewer_cannot_label(service, viewer):
     assert save(viewer).status_code == 403
     assert "Label this cell" not in text_of(viewer.get("/cells/1101"))
+
+
+def test_a_superheat_may_have_a_decimal_comma(service, operator):
+    save(operator, superheat="8,5")
+    assert labels_in_force(service)["superheat"].tolist() == [8.5]
+
+
+def test_the_form_says_that_a_label_for_a_silent_cell_will_wait(service, operator):
+    assert "A label counts only once" not in text_of(operator.get("/labels/new?cell=1101"))
+    load(service, daily_readings(["1105"], end=at("2015-12-31 00:00")))
+    assert "Its last reading is from 2015-12-31" in text_of(operator.get("/labels/new?cell=1105"))

@@ -98,8 +98,22 @@ def test_cells_go_stale_by_the_clock_when_no_job_runs(service, viewer):
         "Most cells have no fresh readings",
         "Cannot tell",
         "As it was at the last readings",
+        "Last state: L 1",
     ):
         assert said in text_of(page)
+
+
+def test_an_old_export_without_a_model_shows_all_its_last_flags_as_past(new_service, client_of):
+    service, end = new_service(ranges={"temperature": [900, 950]}), pd.Timestamp("2015-12-31", tz="UTC")
+    singly, together = [str(1101 + 100 * n) for n in range(12)], [str(3101 + n) for n in range(12)]
+    hot = daily_readings(singly + together, end=end, temperature=990.0)
+    load(service, pd.concat([hot, daily_readings(["1102"], end=end)]))
+    viewer = client_of(service, "viewer")
+    page = viewer.get("/")
+    for said in ("Cannot tell", "Show 2 more", "Last seen out of range 24", "last readings Section 3-1 Temp"):
+        assert said in text_of(page)
+    assert visit_list(viewer.get("/?all=1")) == singly
+    assert [tiles(page)[cell][2:] for cell in ("1101", "1102")] == [["was-flagged"], []]
 
 
 def test_a_dead_historian_is_said_until_it_is_read_again(service, viewer):

@@ -38,3 +38,11 @@ def test_the_page_shows_sources_silent_cells_stuck_values_and_what_was_set_aside
 def test_an_empty_plant_does_not_look_healthy(engineer):
     text = text_of(engineer.get("/engineering/quality"))
     assert "No historian has been read" in text and "has a fresh reading" not in text
+
+
+def test_signals_that_are_stale_or_not_read_are_not_called_fine(service, engineer):
+    load(service, daily_readings(end=today() - pd.Timedelta(days=9)))
+    text = text_of(engineer.get("/engineering/quality"))
+    assert "Not known without fresh readings" in text and "1101" not in text
+    load(service, daily_readings())
+    assert "so none is checked" in text_of(engineer.get("/engineering/quality"))

@@ -74,7 +74,10 @@
     retry = null;
   }
 
-  form.addEventListener("input", changed);
+  form.addEventListener("input", (event) => {
+    if (event.target.name === "label") firstSent = null; // a new judgment, which is not as old as a kept draft
+    changed();
+  });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     stopRetrying();
