@@ -52,7 +52,10 @@ def test_a_full_disk_gives_a_clear_error_and_no_damage(disk, tmp_path):
     assert refused.returncode == 1 and "disk is full" in refused.stderr and "Traceback" not in refused.stderr
     (disk / "filler").unlink()
     fill(disk)
-    answer = client.post("/api/v1/labels", json=label)
+    for accepted in range(100):  # a write-ahead log may still have room for a few
+        answer = client.post("/api/v1/labels", json=label | {"operator": f"op{accepted}"})
+        if answer.status_code != 201:
+            break
     assert answer.status_code == 503 and "full" in answer.json["error"]
     assert client.get("/").status_code == 200
 
@@ -61,5 +64,5 @@ def test_a_full_disk_gives_a_clear_error_and_no_damage(disk, tmp_path):
     assert client.post("/api/v1/labels", json=label).status_code == 201
     with service.store.read() as db:
         assert db.scalar(text("PRAGMA integrity_check")) == "ok"
-        assert (len(readings.load(db)), len(labels.in_force(db))) == (10 + 40 * 200, 1)
+        assert (len(readings.load(db)), len(labels.in_force(db))) == (10 + 40 * 200, accepted + 1)
     service.store.close()
