@@ -12,6 +12,8 @@ from cellwatch.config import parse_config
 from cellwatch.config.base import Database
 from cellwatch.jobs.service import Service
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # before scipy is imported, or scikit-learn skips one of its estimator checks
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
