@@ -15,7 +15,7 @@ from cellwatch.jobs.service import Service
 from cellwatch.model.features import HISTORY
 from cellwatch.model.serving import Model
 from cellwatch.model.suggest import suggest
-from cellwatch.plant.indicators import INDICATOR_NAMES
+from cellwatch.plant.readings import has_values
 from cellwatch.plant.summary import patience_for
 from cellwatch.store import labels, models, readings, states, status
 from cellwatch.store.frames import as_rows, insert_rows
@@ -76,7 +76,7 @@ def _in_spans(history: pd.DataFrame, spans: pd.DataFrame) -> np.ndarray:
 
 def _new_states(model: Model, history: pd.DataFrame, waiting: np.ndarray) -> pd.DataFrame:
     """A waiting reading with nothing usable gets a row without a state, which ends any state that it had."""
-    usable = history[INDICATOR_NAMES].notna().any(axis="columns")
+    usable = has_values(history)
     newest = history.index.isin(history[usable].drop_duplicates("cell", keep="last").index)
     wanted, now = waiting | newest, pd.Timestamp(utc_now())
     reasons = {cell: json.dumps(why) for cell, why in model.reasons(history[usable]).items()}

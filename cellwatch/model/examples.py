@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cellwatch.model.features import DAY, blocks, describe, has_values, hindsight, seconds
+from cellwatch.model.features import DAY, blocks, describe, hindsight, seconds
 from cellwatch.model.needs import TooFewLabels, labels_needed
 from cellwatch.model.views import Views
+from cellwatch.plant.readings import has_values
 from cellwatch.plant.states import STATES
 
 SAMPLE_ROWS = 20_000

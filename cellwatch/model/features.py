@@ -53,10 +53,6 @@ def in_plant_units(levels: np.ndarray) -> np.ndarray:
     return np.where(_SKEWED, np.expm1(np.where(_SKEWED, levels, 0)), levels)
 
 
-def has_values(readings: pd.DataFrame) -> np.ndarray:
-    return readings.reindex(columns=INDICATOR_NAMES).notna().any(axis=1).to_numpy()
-
-
 def newest_rows(readings: pd.DataFrame, among: np.ndarray) -> np.ndarray:
     """The position of each cell's last reading among those of a mask."""
     rows = np.flatnonzero(among)

@@ -11,9 +11,10 @@ import pandas as pd
 
 from cellwatch.model import explaining
 from cellwatch.model.doubts import Doubts
-from cellwatch.model.features import NOW, blocks, describe, has_values, newest_rows
+from cellwatch.model.features import NOW, blocks, describe, newest_rows
 from cellwatch.model.network import Network
 from cellwatch.model.views import Views
+from cellwatch.plant.readings import has_values
 from cellwatch.plant.states import PROBABILITY_COLUMNS, STATES
 
 FORMAT = 1

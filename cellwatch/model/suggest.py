@@ -5,8 +5,9 @@ import pandas as pd
 
 from cellwatch.model.bands import label_slopes
 from cellwatch.model.examples import draw
-from cellwatch.model.features import describe, has_values, newest_rows
+from cellwatch.model.features import describe, newest_rows
 from cellwatch.model.serving import Knowledge, Model
+from cellwatch.plant.readings import has_values
 
 RANDOM_SHARE = 0.2
 _CURRENT = pd.Timedelta(days=3)  # a cell whose newest reading lags further behind cannot be judged on it

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cellwatch.plant.indicators import INDICATORS
 from cellwatch.plant.potline import Potline
+from cellwatch.plant.readings import has_values
 from cellwatch.plant.states import STATES
 from cellwatch.plant.status import CellStatus, Flag, Measurement
 
@@ -32,7 +33,7 @@ def summarise(
     patience: timedelta,
 ) -> list[CellStatus]:
     """`readings` are annotated, and they and `states` are sorted by cell and time."""
-    usable = readings[readings[list(INDICATORS)].notna().any(axis="columns")]
+    usable = readings[has_values(readings)]
     usable = usable[usable["era"] == usable.groupby("cell")["era"].transform("last")]
     newest = usable.groupby("cell")["time"].last().to_dict()
     measurements, flags = _measurements_and_flags(potline, usable)

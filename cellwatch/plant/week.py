@@ -14,6 +14,7 @@ from cellwatch.plant.indicators import INDICATOR_NAMES, INDICATORS
 from cellwatch.plant.periods import Period
 from cellwatch.plant.potline import Potline
 from cellwatch.plant.ranges import is_outside
+from cellwatch.plant.readings import has_values
 from cellwatch.plant.states import STATES
 from cellwatch.plant.status import CellStatus, Condition
 
@@ -59,7 +60,7 @@ class Week:
         cls, potline: Potline, calendar: Calendar, period: Period, readings: pd.DataFrame, states: pd.DataFrame
     ) -> Self:
         """Days are counted back from the period's end on the wall clock, so a day report's are production days."""
-        usable = potline.annotate(readings[readings[INDICATOR_NAMES].notna().any(axis="columns")])
+        usable = potline.annotate(readings[has_values(readings)])
         rows = usable.merge(states, on=["cell", "time"], how="left")
         end = period.until.astimezone(calendar.zone).replace(tzinfo=None)
         rows = rows.assign(day=DAYS + (calendar.to_wall(rows["time"]) - end) // DAY, doubt=rows["doubt"].fillna(""))
