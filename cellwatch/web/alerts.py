@@ -17,15 +17,14 @@ from cellwatch.plant.layout import natural_order
 from cellwatch.store import alerts, notices, runs
 from cellwatch.store.tables import utc_now
 from cellwatch.web.access import local_url, requires
-from cellwatch.web.context import service
+from cellwatch.web.context import ID, LARGEST_ID, service
 from cellwatch.web.navigation import Link
 from cellwatch.web.notices import caveats
 from cellwatch.web.snapshot import Snapshot, snapshot
 
 PAGE_SIZE = 50
-LAST_ID = 2**31 - 1
 SHELF_HOURS = (2, 8, 24, 72, 168)
-ONE_ALERT = f"/<int(max={LAST_ID}):alert_id>"
+ONE_ALERT = f"/<{ID}:alert_id>"
 
 blueprint = Blueprint("alerts", __name__, url_prefix="/alerts")
 blueprint.add_app_template_global(alert_words, "alert_words")  # type: ignore[arg-type]
@@ -119,7 +118,7 @@ def _easing(every: list[Alert], plant: Snapshot) -> set[int]:
 
 
 def _id(text: str) -> int:
-    return int(text) if text.isdecimal() and len(text) <= 10 and int(text) <= LAST_ID else abort(400)
+    return int(text) if text.isdecimal() and len(text) <= 10 and int(text) <= LARGEST_ID else abort(400)
 
 
 def _done(message: str) -> ResponseReturnValue:

@@ -9,6 +9,9 @@ from cellwatch.jobs.service import Service
 from cellwatch.plant.wording import Wording
 from cellwatch.store import wording as stored_wording
 
+LARGEST_ID = 2**31 - 1  # PostgreSQL fails on a larger one, where it should find nothing
+ID = f"int(max={LARGEST_ID})"  # a route's converter
+
 
 def service() -> Service:
     return current_app.extensions["cellwatch"]

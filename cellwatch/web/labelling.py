@@ -19,7 +19,7 @@ from cellwatch.plant.states import STATES
 from cellwatch.store import labels, readings
 from cellwatch.store.tables import utc_now
 from cellwatch.web.access import current_user, requires
-from cellwatch.web.context import parse_time, service
+from cellwatch.web.context import ID, LARGEST_ID, parse_time, service
 from cellwatch.web.navigation import Link
 from cellwatch.web.snapshot import snapshot
 
@@ -30,7 +30,6 @@ FIELDS = ("request_key", "cell", "label", "operator", "time", "note", "superheat
 LONGEST_WAIT = timedelta(days=1)  # of a label in a browser that has lost the server
 RECENT_LABELS = 6
 RECENT_OPERATORS = 5
-LARGEST_ID = 2**31 - 1
 
 
 @blueprint.get("/new")
@@ -55,7 +54,7 @@ def save() -> ResponseReturnValue:
     return jsonify(next=onward) if by_script else redirect(onward, 303)
 
 
-@blueprint.post(f"/<int(max={LARGEST_ID}):label_id>/undo")
+@blueprint.post(f"/<{ID}:label_id>/undo")
 @requires("operator")
 def undo(label_id: int) -> ResponseReturnValue:
     with service().store.read() as db:

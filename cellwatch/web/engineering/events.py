@@ -10,10 +10,10 @@ from cellwatch.plant.life import Event
 from cellwatch.store import life, readings
 from cellwatch.store.tables import utc_now
 from cellwatch.web.access import requires
-from cellwatch.web.context import service
+from cellwatch.web.context import ID, service
 from cellwatch.web.engineering import forms
 from cellwatch.web.engineering.changes import EVENT_NAMES, changes
-from cellwatch.web.engineering.forms import ID, Form, flashing
+from cellwatch.web.engineering.forms import Form, flashing
 from cellwatch.web.formats import form_time
 from cellwatch.web.navigation import Link
 

@@ -14,12 +14,9 @@ from cellwatch.language import _, explain
 from cellwatch.plant import words
 from cellwatch.plant.labels import MAX_NOTE_LENGTH
 from cellwatch.plant.layout import Scope
-from cellwatch.web.context import parse_time, service
+from cellwatch.web.context import LARGEST_ID, parse_time, service
 
 Value = TypeVar("Value")
-
-LARGEST_ID = 2**31 - 1
-ID = f"int(max={LARGEST_ID})"  # a route's converter
 
 
 class Form:

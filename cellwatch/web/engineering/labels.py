@@ -11,9 +11,9 @@ from cellwatch.plant.states import STATES
 from cellwatch.store import models
 from cellwatch.store import review as stored
 from cellwatch.web.access import requires
-from cellwatch.web.context import service
+from cellwatch.web.context import ID, service
 from cellwatch.web.engineering import forms
-from cellwatch.web.engineering.forms import ID, Form
+from cellwatch.web.engineering.forms import Form
 from cellwatch.web.formats import local_time
 from cellwatch.web.navigation import Link
 

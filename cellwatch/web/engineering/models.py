@@ -8,9 +8,9 @@ from cellwatch.jobs import control
 from cellwatch.language import N_, _
 from cellwatch.store import models
 from cellwatch.web.access import requires
-from cellwatch.web.context import service
+from cellwatch.web.context import ID, service
 from cellwatch.web.engineering.changes import changes
-from cellwatch.web.engineering.forms import ID, flashing, id_argument
+from cellwatch.web.engineering.forms import flashing, id_argument
 from cellwatch.web.navigation import Link
 
 PAGE = 10

@@ -13,11 +13,11 @@ from cellwatch.plant.ranges import STARTUP_EXTRA_HEAT, Range
 from cellwatch.store import ranges, readings
 from cellwatch.store.tables import utc_now
 from cellwatch.web.access import requires
-from cellwatch.web.context import service
+from cellwatch.web.context import ID, service
 from cellwatch.web.engineering import forms
 from cellwatch.web.engineering.changes import changes
 from cellwatch.web.engineering.drawing import Histogram
-from cellwatch.web.engineering.forms import ID, Form, flashing
+from cellwatch.web.engineering.forms import Form, flashing
 from cellwatch.web.formats import form_time
 from cellwatch.web.navigation import Link
 

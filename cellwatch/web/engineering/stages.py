@@ -15,10 +15,10 @@ from cellwatch.plant.life import STAGES
 from cellwatch.store import readings, status
 from cellwatch.store.tables import utc_now
 from cellwatch.web.access import requires
-from cellwatch.web.context import service
+from cellwatch.web.context import ID, service
 from cellwatch.web.engineering import forms
 from cellwatch.web.engineering.changes import changes
-from cellwatch.web.engineering.forms import ID, Form, flashing
+from cellwatch.web.engineering.forms import Form, flashing
 from cellwatch.web.formats import form_time
 from cellwatch.web.navigation import Link
 
