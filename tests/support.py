@@ -24,6 +24,11 @@ def daily_readings(cells=("1101", "1102"), days=5, end=None, **values):
     return keys.to_frame(index=False).assign(**USUAL | values)
 
 
+def read(service, query, *arguments):
+    with service.store.read() as db:
+        return query(db, *arguments)
+
+
 def load(service, readings, source=sources.FILES):
     saved = intake.save(service.store, source, readings)
     refresh(service, fit_ranges=True)

@@ -3,7 +3,6 @@
 import html
 import re
 import shutil
-import socket
 import ssl
 import subprocess
 import time
@@ -19,6 +18,7 @@ from cellwatch.jobs.accounts import add_token
 from cellwatch.store import audit
 from cellwatch.web.app import create_app
 from tests.browser.support import serving
+from tests.faults.rig import free_port
 from tests.support import daily_readings, load
 from tests.web.support import PASSWORD, ensure_user
 
@@ -28,11 +28,6 @@ TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 def program(name):
     return shutil.which(name) or shutil.which(name, path="/usr/sbin") or pytest.skip(f"{name} is not installed")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def write_nginx_config(folder, port, upstream):

@@ -9,7 +9,7 @@ from cellwatch.plant.layout import Scope
 from cellwatch.plant.life import Event
 from cellwatch.store import audit, life, readings, runs, states, status
 from tests.engineering import ago, give_states
-from tests.support import daily_readings, load
+from tests.support import daily_readings, load, read
 
 
 @pytest.fixture
@@ -17,11 +17,6 @@ def plant(new_service):
     service = new_service()
     load(service, daily_readings(["1101", "1102", "1201"], days=10))
     return service
-
-
-def read(service, query, *arguments):
-    with service.store.read() as db:
-        return query(db, *arguments)
 
 
 def phases(service, cell="1101"):

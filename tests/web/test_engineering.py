@@ -8,7 +8,7 @@ from cellwatch.jobs.train import train
 from cellwatch.store import audit, labels, life, models, ranges, runs, wording
 from cellwatch.store.tables import utc_now
 from tests.engineering import add_version, ago, busy_plant, figures
-from tests.support import daily_readings, learnable_plant, load
+from tests.support import daily_readings, learnable_plant, load, read
 from tests.web.support import text_of
 
 PAGES = [
@@ -37,11 +37,6 @@ def store_kind():
 @pytest.fixture
 def doubted(service):
     return busy_plant(service)
-
-
-def read(service, query, *arguments):
-    with service.store.read() as db:
-        return query(db, *arguments)
 
 
 def page(client, path=""):
