@@ -35,8 +35,7 @@ def _try_to_refresh(service: Service) -> bool:
     with service.store.read() as db:
         version, cells, potline = status.version(db), readings.cell_names(db), load_potline(service, db)
         values, scored = potline.annotate(recent(db, readings.load, LOOK_BACK)), recent(db, states.load, LOOK_BACK)
-    hours = service.config.plant.stale_after_hours
-    patience = timedelta(hours=hours) if hours else patience_for(values)
+    patience = patience_for(values, service.config.plant.stale_after_hours)
     statuses = summarise(potline, cells, values, scored, utc_now(), patience)
     proposals = list(_proposals(potline, values))
     with service.store.write() as db:

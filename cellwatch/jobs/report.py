@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from math import isnan
 
@@ -81,8 +81,7 @@ def make_report(service: Service, period: Period, scope: Scope = Scope()) -> Rep
         versions = [models.get(db, int(n)) for n in week.rows.groupby("cell")["model"].last().dropna().unique()]
         open_alerts, deeds = follow_up(db, period.since, end)
         events = life.all_events(db)
-    hours = service.config.plant.stale_after_hours
-    patience = timedelta(hours=hours) if hours else patience_for(week.rows)
+    patience = patience_for(week.rows, service.config.plant.stale_after_hours)
     cells = week.cells(names, end, patience, service.config.alerts.states)
     section_of = {cell: layout.place(cell).section for cell in names}
     plant = Section("", cells, week.trends().get("", {}), open_alerts, deeds)

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -47,7 +47,8 @@ def _score_waiting(service: Service, model: Model, version: int) -> int:
         with service.store.read() as db:
             history = potline.annotate(readings.load(db, cells, since=starts[cells].min() - HISTORY))
         own_spans = spans[spans["cell"].isin(cells)]
-        new = _new_states(model, history, _in_spans(history, own_spans)).assign(model=version)
+        patience = patience_for(history, service.config.plant.stale_after_hours)
+        new = _new_states(model, history, _in_spans(history, own_spans), patience).assign(model=version)
         rows = as_rows(new)
         with service.store.write() as db:
             insert_rows(db, states.states, list(new.columns), rows)
@@ -74,14 +75,14 @@ def _in_spans(history: pd.DataFrame, spans: pd.DataFrame) -> np.ndarray:
     return (found["time"] <= found["last"]).to_numpy()
 
 
-def _new_states(model: Model, history: pd.DataFrame, waiting: np.ndarray) -> pd.DataFrame:
+def _new_states(model: Model, history: pd.DataFrame, waiting: np.ndarray, patience: timedelta) -> pd.DataFrame:
     """A waiting reading with nothing usable gets a row without a state, which ends any state that it had."""
     usable = has_values(history)
     newest = history.index.isin(history[usable].drop_duplicates("cell", keep="last").index)
     wanted, now = waiting | newest, pd.Timestamp(utc_now())
     reasons = {cell: json.dumps(why) for cell, why in model.reasons(history[usable]).items()}
     rows = history[KEY].assign(
-        live=newest & (history["time"] > now - patience_for(history)),
+        live=newest & (history["time"] > now - patience),
         reasons=history["cell"][newest].map(reasons),
         scored_at=now,
         waiting=waiting,

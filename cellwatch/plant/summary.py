@@ -18,8 +18,10 @@ STALE_AFTER_INTERVALS = 2.5
 SHORTEST_PATIENCE = timedelta(hours=1)
 
 
-def patience_for(readings: pd.DataFrame) -> timedelta:
-    """How old a reading may grow before the next is overdue, from how often this plant's readings come."""
+def patience_for(readings: pd.DataFrame, configured_hours: float | None) -> timedelta:
+    """How old a reading may grow before the next is overdue; unless configured, from how often readings come."""
+    if configured_hours:
+        return timedelta(hours=configured_hours)
     interval = readings.groupby("cell")["time"].diff().quantile(0.75)
     return max(STALE_AFTER_INTERVALS * (timedelta(days=1) if pd.isna(interval) else interval), SHORTEST_PATIENCE)
 

@@ -2,6 +2,7 @@ from datetime import timedelta
 from functools import cache
 
 import pandas as pd
+import pytest
 from sqlalchemy import func, select
 
 from cellwatch.jobs.score import score
@@ -53,6 +54,13 @@ def test_every_reading_gets_a_state_and_only_the_newest_is_live_and_explained(se
     assert (scored["live"] == (scored["time"] == today())).all()
     assert (scored["reasons"].notna() == scored["live"]).all()
     assert scored.query("live")["reasons"].iloc[0][0]["indicator"] == "temperature"
+
+
+@pytest.mark.parametrize(("hours", "live"), [(None, 0), (200, 2)])
+def test_a_state_is_live_for_as_long_as_the_plant_counts_its_reading_as_fresh(new_service, hours, live):
+    service = new_service(plant={"stale_after_hours": hours})
+    scored_plant(service, end=today() - timedelta(days=5))
+    assert stored_states(service)["live"].sum() == live
 
 
 def test_scoring_again_appends_nothing(service):
