@@ -38,7 +38,7 @@ def give_states(service, letters, live=True):
 def add_version(service, verdicts=(), serves=True, **columns):
     """`verdicts` are (label id, verdict, proposed, reason)."""
     judged = pd.DataFrame(list(verdicts), columns=["label_id", "verdict", "proposed", "reason"])
-    usual = {"method": "ssnel", "seed": 0, "accepted": True, "on_trial": False, "message": "", "content": b"-"}
+    usual = {"method": "ssnel", "seed": 0, "accepted": True, "on_trial": False, "content": b"-"}
     usual |= {"trained_at": utc_now(), "figures": {}, "settings": {}}
     with service.store.write() as db:
         version = models.add(db, judged.assign(p_right=0.2, settled=True), **usual | columns)

@@ -90,7 +90,7 @@ def fill(
 def _run(service: Service, job: str) -> None:
     outcome, message = run_when_free(service, job, "command")
     if outcome != "succeeded":
-        raise CellwatchError("%(message)s", message=message)
+        raise CellwatchError(message)
 
 
 def _import_labels(service: Service, given: pd.DataFrame, reports: pd.DataFrame) -> None:

@@ -9,6 +9,7 @@ from cellwatch.jobs import notify
 from cellwatch.jobs.history import load_potline
 from cellwatch.jobs.self_watch import last_read, service_ending, service_signs
 from cellwatch.jobs.service import Service
+from cellwatch.language.messages import Message, joined
 from cellwatch.plant.alert_rules import CellRules
 from cellwatch.plant.alert_sharing import shared_ending, shared_troubles
 from cellwatch.plant.alerts import Alert, Ending, Key, Sign
@@ -26,7 +27,8 @@ def alert(service: Service) -> str:
         _follow_shared(service, db, statuses)
         notify.announce(service, db)
         after = {each.id for each in alerts.open_now(db)}
-    return f"Alerts: {len(after - before)} new, {len(after)} open. {notify.deliver(service)}".strip()
+    counts = Message("Alerts: %(new)s new, %(open)s open.", new=len(after - before), open=len(after))
+    return joined([counts, notify.deliver(service)])
 
 
 def _follow_cells_and_service(service: Service, db: Connection, statuses: Mapping[str, CellStatus]) -> None:

@@ -14,6 +14,7 @@ from cellwatch.errors import CellwatchError, describe
 from cellwatch.jobs.accounts import digest
 from cellwatch.jobs.service import Service
 from cellwatch.jobs.sign_in import cookie_secret
+from cellwatch.language.messages import Message
 from cellwatch.store import schema, snapshot
 from cellwatch.store.database import Store
 from cellwatch.store.tables import utc_now
@@ -33,7 +34,7 @@ def back_up(store: Store, file: Path) -> str:
         _write_whole(store, file)
     except (OSError, sqlite3.Error, DBAPIError) as error:
         raise CellwatchError("No backup was written to %(file)s. %(why)s", file=file, why=describe(error)) from error
-    return f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB)."
+    return Message("Backed up to %(file)s (%(size)s MB).", file=file, size=f"{file.stat().st_size / 1e6:,.1f}")
 
 
 def nightly_backup(service: Service) -> str:

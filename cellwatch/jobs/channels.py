@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cellwatch.config.alerts import Channel
+from cellwatch.language.messages import Message
 
 HTTP_LIBRARIES = ("urllib3", "requests_oauthlib", "oauthlib")
 
@@ -17,11 +18,12 @@ def send(channel: Channel, title: str, body: str) -> str:
     with _overheard() as said:
         sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="cellwatch", app_desc="cellwatch"))
         if not sender.add(channel.url.get_secret_value()):
-            return "Its url is not one that apprise can use."
+            return Message("Its url is not one that apprise can use.")
         if sender.notify(body, title, apprise.NotifyType.WARNING, body_format=apprise.NotifyFormat.TEXT):
             return ""
-    status = re.search(r"error=([1-5]\d\d)\b", " ".join(said))
-    return f"The server answered with status {status[1]}." if status else "The server was away, or refused the message."
+    if status := re.search(r"error=([1-5]\d\d)\b", " ".join(said)):
+        return Message("The server answered with status %(status)s.", status=status[1])
+    return Message("The server was away, or refused the message.")
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from cellwatch.config.alerts import Channel
 from cellwatch.jobs.channels import send
 from cellwatch.jobs.service import Service
 from cellwatch.language import _, ngettext, speaking
+from cellwatch.language.messages import Message, joined
 from cellwatch.plant import alert_words, words
 from cellwatch.plant.alerts import Alert
 from cellwatch.plant.wording import Wording
@@ -38,7 +39,7 @@ def deliver(service: Service) -> str:
     channels = service.config.alerts.notify
     with service.store.write() as db:
         notices.drop_pointless(db, [channel.name for channel in channels])
-    return " ".join(filter(None, (_deliver(service, channel) for channel in channels)))
+    return joined(_deliver(service, channel) for channel in channels)
 
 
 def send_test(config: Config, channel: Channel) -> str:
@@ -69,8 +70,10 @@ def _deliver(service: Service, channel: Channel) -> str:
             notices.record_try(db, [notice.id for notice in waiting if notice.alert in told], fault)
         faults.append(fault)
     if fault := next(filter(None, faults), ""):
-        return f"Sending through {channel.name} failed, and will be tried again. {fault}"
-    return f"Sent {len(digests)} through {channel.name}." if digests else ""
+        return Message(
+            "Sending through %(name)s failed, and will be tried again. %(why)s", name=channel.name, why=fault
+        )
+    return Message("Sent %(count)s through %(name)s.", count=len(digests), name=channel.name) if digests else ""
 
 
 def _message(service: Service, room: str, news: Sequence[Alert]) -> tuple[str, str]:

@@ -23,6 +23,7 @@ from sqlalchemy.exc import DBAPIError
 from cellwatch.config import Config
 from cellwatch.errors import CellwatchError, describe
 from cellwatch.jobs.service import Service
+from cellwatch.language.messages import Message
 from cellwatch.logs import log_to_stderr
 from cellwatch.store import runs
 
@@ -74,7 +75,7 @@ def run_job(
         run_id = runs.claim(db, name, started_by, socket.gethostname()) if only_if(db) else None
     if run_id is None:
         return None
-    result = Result("failed", "It was interrupted.")
+    result = Result("failed", Message("It was interrupted."))
     try:
         result = _supervise(service, JOBS[name], run_id, options, stop or threading.Event(), alone)
     except Exception as error:
@@ -109,7 +110,7 @@ def _supervise(
         return _await_result(service, job, run_id, results, stop)
     except EOFError:
         child.join()
-        return Result("failed", f"Its process died (exit code {child.exitcode}).")
+        return Result("failed", Message("Its process died (exit code %(code)s).", code=child.exitcode))
     finally:
         child.kill()
         child.join()
@@ -120,9 +121,9 @@ def _await_result(service: Service, job: Job, run_id: int, results: Pipe, stop: 
     started = renewed = time.monotonic()
     while not results.poll(0.5):
         if stop.is_set():
-            return Result("failed", "It was interrupted, because its worker was stopped.")
+            return Result("failed", Message("It was interrupted, because its worker was stopped."))
         if time.monotonic() - started > job.time_limit.total_seconds():
-            return Result("failed", f"It was ended after its time limit of {job.time_limit}.")
+            return Result("failed", Message("It was ended after its time limit of %(limit)s.", limit=job.time_limit))
         if time.monotonic() - renewed > HEARTBEAT_SECONDS:
             with service.store.write() as db:
                 runs.renew(db, run_id)
@@ -151,7 +152,7 @@ def _work(config: Config, job: Job, run_id: int, options: dict[str, Any], result
         result = Result("succeeded", pkgutil.resolve_name(job.function)(leased, **options))
         service.store.close()
     except NotYet as lack:
-        result = Result("waiting", str(lack))
+        result = Result("waiting", lack.message)
     except Exception as error:
         log.debug("The job failed.", exc_info=True)
         result = Result("failed", describe(error))

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from cellwatch.jobs.history import load_potline
 from cellwatch.jobs.refresh import refresh
 from cellwatch.jobs.service import Service
+from cellwatch.language.messages import Message
 from cellwatch.model.features import HISTORY
 from cellwatch.model.serving import Model
 from cellwatch.model.suggest import suggest
@@ -33,8 +34,8 @@ def score(service: Service) -> str:
     refresh(service)
     _suggest_todays_cells(service, model)
     if not version:
-        return "There is no model yet, so no reading was scored. Flags need none."
-    return f"Scored {scored:,} readings with model {version.id}."
+        return Message("There is no model yet, so no reading was scored. Flags need none.")
+    return Message("Scored %(count)s readings with model %(version)s.", count=f"{scored:,}", version=version.id)
 
 
 def _score_waiting(service: Service, model: Model, version: int) -> int:

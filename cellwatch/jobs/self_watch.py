@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import takewhile
+from typing import Any
 
 from sqlalchemy import Connection
 
 from cellwatch.config import Config
+from cellwatch.language.messages import to_json
 from cellwatch.plant.alert_words import WATCHED_JOBS
 from cellwatch.plant.alerts import Alert, Ending, Key, Sign
 from cellwatch.plant.layout import Scope
@@ -55,7 +57,7 @@ def is_up_to_date(config: Config, last_check: runs.Run | None) -> bool:
 
 def _failing(failures: list[runs.Run]) -> Sign:
     newest, enough = failures[0], len(failures) > 1 or failures[0].job not in FREQUENT_JOBS
-    return Sign(failures[-1].started_at, newest.finished_at or newest.started_at, {"message": newest.message}, enough)
+    return Sign(failures[-1].started_at, newest.finished_at or newest.started_at, _cause(newest.message), enough)
 
 
 def _dead_historians(db: Connection, failures: list[runs.Run]) -> Iterator[tuple[Key, Sign]]:
@@ -63,7 +65,7 @@ def _dead_historians(db: Connection, failures: list[runs.Run]) -> Iterator[tuple
     for source in health.of_all(db):
         if since := source.failing_since:
             failed_twice = sum((run.finished_at or since) >= since for run in failures) > 1
-            sign = Sign(since, _failing(failures).seen_at, {"message": source.error}, failed_twice)
+            sign = Sign(since, _failing(failures).seen_at, _cause(source.error), failed_twice)
             yield Key("job", "sync", Scope("plant", source.name)), sign
 
 
@@ -71,7 +73,11 @@ def _failing_channels(db: Connection) -> Iterator[tuple[Key, Sign]]:
     for oldest in {notice.channel: notice for notice in reversed(notices.unsent(db))}.values():
         if tried_at := oldest.tried_at:
             enough = tried_at - oldest.queued_at >= STEADY_FOR
-            yield Key("channel", oldest.channel), Sign(oldest.queued_at, tried_at, {"message": oldest.fault}, enough)
+            yield Key("channel", oldest.channel), Sign(oldest.queued_at, tried_at, _cause(oldest.fault), enough)
+
+
+def _cause(message: str) -> dict[str, Any]:
+    return {"message": to_json(message)}
 
 
 def _recovery(alert: Alert, succeeded_at: datetime | None) -> Ending | None:

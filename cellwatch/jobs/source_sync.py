@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from cellwatch.errors import CellwatchError
 from cellwatch.jobs.service import Service
+from cellwatch.language.messages import Message, joined
 from cellwatch.sources import aside, bounds
 from cellwatch.sources.advice import unit_advice
 from cellwatch.sources.bounds import Window
@@ -161,13 +162,20 @@ class SourceSync:
                 progress.passed_at, progress.is_moving = self.now, False
 
     def _summary(self, since: datetime | None) -> str:
-        counts = f"{self.saved.new:,} new, {self.saved.corrected:,} corrected, {self.saved.unchanged:,} unchanged"
-        reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in self.set_aside.most_common())
-        sentences = [f"{counts}; set aside: {reasons}." if reasons else f"{counts}.", *self.advice.values()]
+        counts = {name: f"{count:,}" for name, count in vars(self.saved).items()}
+        sentences: list[str] = [Message("%(new)s new, %(corrected)s corrected, %(unchanged)s unchanged.", **counts)]
+        for reason, count in self.set_aside.most_common():
+            why = Message(aside.REASONS[reason])
+            sentences.append(Message("%(count)s set aside: %(why)s.", count=f"{count:,}", why=why))
+        sentences += self.advice.values()
         if since:
             day = since.astimezone(self.service.calendar.zone).date()
-            sentences.append(f"Changes before {day} wait for the next full pass, or `cellwatch sync --full`.")
-        return " ".join([*sentences, "Older rows follow at the next sync."] if self.progress.pending else sentences)
+            sentences.append(
+                Message("Changes before %(day)s wait for the next full pass, or `cellwatch sync --full`.", day=day)
+            )
+        if self.progress.pending:
+            sentences.append(Message("Older rows follow at the next sync."))
+        return joined(sentences)
 
 
 def _digest(*settings: Any) -> str:

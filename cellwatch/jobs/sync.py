@@ -9,6 +9,7 @@ from cellwatch.errors import CellwatchError
 from cellwatch.jobs.refresh import refresh
 from cellwatch.jobs.service import Service
 from cellwatch.jobs.source_sync import SourceSync
+from cellwatch.language.messages import Message, joined
 from cellwatch.sources import historian
 from cellwatch.sources.connection import explain
 from cellwatch.sources.normalise import MOST_AHEAD
@@ -27,9 +28,9 @@ def sync(service: Service, full: bool = False) -> str:
     outcomes = [_sync_source(service, block, full, deadline) for block in blocks]
     release_due_rows(service)
     refresh(service, fit_ranges=loads_are_complete(service))
-    message = " ".join(sentence for _, sentence in outcomes) or "The config has no [[historian]] block to read."
+    message = joined(sentence for _, sentence in outcomes) or Message("The config has no [[historian]] block to read.")
     if not all(succeeded for succeeded, _ in outcomes):
-        raise CellwatchError("%(message)s", message=message)
+        raise CellwatchError(message)
     return message
 
 
@@ -60,7 +61,7 @@ def _sync_source(service: Service, block: Historian, full: bool, deadline: float
         with service.store.write() as db:
             health.record_failure(db, block.name, cause)
         log.debug("%s failed.", block.name, exc_info=True)
-        return False, f"{block.name} failed: {cause.rstrip('.')}."
+        return False, Message("%(name)s failed: %(why)s", name=block.name, why=cause)
     with service.store.write() as db:
         health.record_success(db, block.name)
-    return True, f"{block.name}: {summary}"
+    return True, joined([block.name, summary], ": ")

@@ -10,6 +10,7 @@ from cellwatch.jobs.history import whole_histories
 from cellwatch.jobs.labelling import usable_labels
 from cellwatch.jobs.runner import NotYet
 from cellwatch.jobs.service import Service
+from cellwatch.jobs.training_words import outcome, too_few_labels
 from cellwatch.model import training
 from cellwatch.model.backtest import TooShortToBacktest, backtest
 from cellwatch.model.needs import TooFewLabels
@@ -30,7 +31,7 @@ def train(service: Service) -> str:
             whole_histories(service), given, method=settings.method, seed=settings.seed, serving=serving
         )
     except TooFewLabels as lack:
-        raise NotYet(str(lack)) from None
+        raise NotYet(too_few_labels(lack.needed)) from None
     return _keep(service, trained)
 
 
@@ -39,7 +40,9 @@ def compare_methods(service: Service) -> pd.DataFrame:
         given = training_labels(service, db)
     try:
         return backtest(whole_histories(service), given, seed=service.config.model.seed)
-    except (TooFewLabels, TooShortToBacktest) as lack:
+    except TooFewLabels as lack:
+        raise CellwatchError(too_few_labels(lack.needed)) from None
+    except TooShortToBacktest as lack:
         raise CellwatchError(str(lack)) from None
 
 
@@ -65,12 +68,11 @@ def _serving_model(db: Connection) -> Model | None:
 
 def _keep(service: Service, trained: training.Training) -> str:
     content = trained.model.to_bytes()
-    described = {name: getattr(trained, name) for name in ("accepted", "on_trial", "message", "figures", "settings")}
+    described = {name: getattr(trained, name) for name in ("accepted", "on_trial", "figures", "settings")}
     chosen = service.config.model.model_dump(include={"method", "seed"})
     with service.store.write() as db:
         version = models.add(db, trained.verdicts, trained_at=utc_now(), content=content, **described, **chosen)
         serves = trained.accepted and not models.is_pinned(db)
         if serves:
             models.serve(db, version)
-    fate = "serves" if serves else "is kept, but a pinned model serves" if trained.accepted else "was refused"
-    return f"Model {version} {fate}. {trained.message}"
+    return outcome(trained, version, serves)

@@ -5,16 +5,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 LANGUAGES = {"en": "English", "zh": "中文"}
 
 spoken: ContextVar[str] = ContextVar("language", default="en")
-
-
-class Templated(Protocol):
-    template: str
-    values: dict[str, Any]
 
 
 @contextmanager
@@ -44,10 +39,6 @@ def plural_form(singular: str, plural: str, num: int) -> str:
 def N_(message: str) -> str:
     """Marks a message in a constant, which is translated where it is shown."""
     return message
-
-
-def explain(error: Templated) -> str:
-    return gettext(error.template, **error.values)
 
 
 @cache

@@ -17,7 +17,3 @@ class TooFewLabels(Exception):
     def __init__(self, needed: Mapping[str, int]) -> None:
         super().__init__(needed)
         self.needed = dict(needed)
-
-    def __str__(self) -> str:
-        wanted = ", ".join(f"{count} more {state}" for state, count in self.needed.items())
-        return f"Too few labels to train. Needed, on readings of cells in ordinary operation: {wanted}."

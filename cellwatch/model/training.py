@@ -33,7 +33,6 @@ class Training:
     model: Model
     accepted: bool
     on_trial: bool
-    message: str
     figures: dict[str, Any]
     settings: dict[str, Any]
     verdicts: pd.DataFrame  # label_id, verdict, proposed, p_right, reason, settled
@@ -73,8 +72,7 @@ def train_on(examples: Examples, method: Method, seed: int, serving: Lineage | N
     verdicts = _verdicts(everything, admission, fitted, unseen)
     accepted = not (admission.held_back.any() and serving and _brings_nothing(lineage, serving))
     measured = agreement | _details(everything, admission, verdicts, unseen, model)
-    message = _message(measured, accepted, on_trial)
-    return Training(model, accepted, on_trial, message, measured, _settings(method, seed, fitted), verdicts)
+    return Training(model, accepted, on_trial, measured, _settings(method, seed, fitted), verdicts)
 
 
 def _on_trial(agreement: dict[str, Any], serving: Lineage | None) -> bool:
@@ -148,18 +146,3 @@ def _settings(method: Method, seed: int, fitted: Fitted) -> dict[str, Any]:
         rounds = sum(bool(each.accepted) for each in fitted.learner.rounds_)
         settings |= {"learners": fitted.learner.weights_, "rounds_kept": rounds}
     return settings
-
-
-def _message(measured: dict[str, Any], accepted: bool, on_trial: bool) -> str:
-    gate, (lower, upper) = measured["gate"], measured["macro_f1_interval"]
-    held_back = f"{gate['held_back']} new labels are held back because the settled labels speak against them"
-    if not accepted:
-        return f"The serving model stays: {held_back}."
-    parts = [
-        f"Trained on {measured['labels']} labels, of which cleaning set {measured['rejected']} aside",
-        f"macro-F1 against held-out labels is {measured['macro_f1']:.2f} ({lower:.2f} to {upper:.2f})",
-        gate["held_back"] and held_back,
-        gate["plant_changed"] and f"the plant has changed, so {gate['outdated']} older labels are retired",
-        on_trial and "the model is on trial until it clearly beats chance",
-    ]
-    return "; ".join(str(part) for part in parts if part) + "."

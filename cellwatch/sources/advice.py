@@ -6,6 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
+from cellwatch.language.messages import Message, joined
 from cellwatch.plant.calendar import Calendar
 from cellwatch.plant.indicators import INDICATORS, Indicator
 
@@ -39,13 +40,14 @@ def better_unit(values: np.ndarray, indicator: Indicator, unit: str | None = Non
 
 def unit_advice(chunks: Sequence[pd.DataFrame], units: Mapping[str, str]) -> dict[str, str]:
     """A sentence for each indicator of a historian that is mostly impossible."""
-    advice = {}
+    advice: dict[str, str] = {}
     for name, indicator in INDICATORS.items():
         if is_misread(values := measured(chunks, name), indicator):
             unit = better_unit(values, indicator, units.get(name))
-            cure = "Is it the right column?" if unit is None else f'Try units = {{ {name} = "{unit}" }}.'
+            cure = Message('Try units = { %(name)s = "%(unit)s" }.', name=name, unit=unit)
             typical = f"{np.median(values):g} {indicator.unit}".strip()
-            advice[name] = f"Most values of {name} are about {typical}, which no cell has. {cure}"
+            fault = Message("Most values of %(name)s are about %(usual)s, which no cell has.", name=name, usual=typical)
+            advice[name] = joined([fault, cure if unit else Message("Is it the right column?")])
     return advice
 
 

@@ -66,7 +66,7 @@ def explain(error: BaseException, database: Database) -> str:
     message, address = describe(error), database.address
     options = [value for key, value in address.query.items() if key.lower() in SECRET_OPTIONS]
     for secret in filter(None, (address.password, *options)):
-        message = message.replace(str(secret), "***")
+        message = message.replace(str(secret), "***") if str(secret) in message else message  # or it stays translatable
     return message
 
 

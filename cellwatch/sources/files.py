@@ -112,9 +112,9 @@ class ParsedFile:
     def _refuse_unused_options(self) -> None:
         for name, title in self.options.columns.items():
             if not any(name in table.header.places for table in self.tables):
-                raise CellwatchError(N_("There is no column “%(title)s”."), title=title)
+                raise CellwatchError("There is no column “%(title)s”.", title=title)
         if self.kind == "labels" and any("p_H" in table.header.titles for table in self.tables):
-            raise CellwatchError(N_("These are a model's states. Labels are people's judgments."))
+            raise CellwatchError("These are a model's states. Labels are people's judgments.")
 
     def _parse(self, table: Table, number: int) -> pd.DataFrame:
         raw, first = table.raw.set_axis(table.raw.index + number * LINES_PER_SHEET), number * LINES_PER_SHEET

@@ -7,7 +7,6 @@ from itertools import zip_longest
 from typing import Any
 
 from cellwatch.errors import CellwatchError
-from cellwatch.language import N_
 from cellwatch.plant.indicators import INDICATORS
 from cellwatch.sources.names import Column, recognise, squeezed, unit_named
 from cellwatch.sources.text import as_text, plain
@@ -55,7 +54,7 @@ def units_of(header: Header, given: Mapping[str, str]) -> dict[str, str]:
     for name in header.units.keys() & INDICATORS.keys() - given.keys():
         if (unit := unit_named(header.units[name], INDICATORS[name])) is None:
             raise CellwatchError(
-                N_("The column “%(title)s” has a unit that is not known for it. Convert it, or correct the header."),
+                "The column “%(title)s” has a unit that is not known for it. Convert it, or correct the header.",
                 title=header.titles[header.places[name]],
             )
         units[name] = unit
@@ -94,7 +93,7 @@ def _only_place(field: str, columns: dict[int, Column], titles: list[str]) -> in
     sensible = [at for at in places if _has_a_known_unit(columns[at])]
     if len(chosen := exact or sensible or places) > 1:
         raise CellwatchError(
-            N_("The columns “%(first)s” and “%(second)s” could both be %(field)s. Rename or remove one."),
+            "The columns “%(first)s” and “%(second)s” could both be %(field)s. Rename or remove one.",
             first=titles[chosen[0]],
             second=titles[chosen[1]],
             field=field,

@@ -16,7 +16,6 @@ from typing import IO, Any, NamedTuple, cast
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from cellwatch.errors import CellwatchError
-from cellwatch.language import N_
 from cellwatch.sources.names import recognise
 
 MEGABYTE = 2**20
@@ -43,7 +42,7 @@ def sheets_of(file: IO[bytes], encoding: str) -> Iterator[Sheet]:
     start, size = file.read(4), file.seek(0, io.SEEK_END)
     file.seek(0)
     if not size:
-        raise CellwatchError(N_("The file is empty."))
+        raise CellwatchError("The file is empty.")
     if start in _WORKBOOK_STARTS:
         _refuse_larger(size, MOST_WORKBOOK_BYTES)
         yield from _workbook_sheets(file)
@@ -56,7 +55,7 @@ def sheets_of(file: IO[bytes], encoding: str) -> Iterator[Sheet]:
 
 def _refuse_larger(size: int, most: int) -> None:
     if size > most:
-        raise CellwatchError(N_("The file is larger than %(most)s MB. Split it into parts."), most=most // MEGABYTE)
+        raise CellwatchError("The file is larger than %(most)s MB. Split it into parts.", most=most // MEGABYTE)
 
 
 def _csv_rows(file: IO[bytes], encoding: str) -> Iterator[Row]:
@@ -77,12 +76,12 @@ def _csv_rows(file: IO[bytes], encoding: str) -> Iterator[Row]:
         text.detach()
     except (UnicodeError, LookupError):
         raise CellwatchError(
-            N_("The file is not %(encoding)s text. Set encoding (--encoding) to what it was saved in: gb18030 for CSV "
-               "from Chinese Excel, cp1252 from Western Excel, utf-16 for Unicode text, or utf-8."),
+            "The file is not %(encoding)s text. Set encoding (--encoding) to what it was saved in: gb18030 for CSV "
+            "from Chinese Excel, cp1252 from Western Excel, utf-16 for Unicode text, or utf-8.",
             encoding=encoding,
-        ) from None  # fmt: skip
+        ) from None
     except (csv.Error, gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise CellwatchError(N_("Line %(line)s cannot be read as CSV: %(error)s"), line=line, error=error) from None
+        raise CellwatchError("Line %(line)s cannot be read as CSV: %(error)s", line=line, error=error) from None
 
 
 def _refuse_long(file: IO[bytes]) -> None:
@@ -91,15 +90,13 @@ def _refuse_long(file: IO[bytes]) -> None:
         lines += max(block.count(b"\n"), block.count(b"\r"))
         _refuse_larger(file.tell(), MOST_TEXT_BYTES)
         if lines > MOST_ROWS + HEAD_ROWS:
-            raise CellwatchError(
-                N_("The file has more than %(most)s rows. Split it into parts."), most=f"{MOST_ROWS:,}"
-            )
+            raise CellwatchError("The file has more than %(most)s rows. Split it into parts.", most=f"{MOST_ROWS:,}")
     file.seek(0)
 
 
 def _trimmed(row: list[Any]) -> list[Any]:
     if any(row[MOST_COLUMNS:]):
-        raise CellwatchError(N_("The file has more than %(most)s columns."), most=MOST_COLUMNS)
+        raise CellwatchError("The file has more than %(most)s columns.", most=MOST_COLUMNS)
     return row[:MOST_COLUMNS]
 
 
@@ -107,7 +104,7 @@ def _refuse_open_quote(row: list[str], line: int, delimiter: str) -> None:
     """A note may span lines. But a value whose further lines look like rows has swallowed them."""
     for further in (part for value in row for part in value.splitlines()[1:]):
         if further.count(delimiter) >= max(len(row) - 1, 2) and re.search(r"\d[-/.]\d+[-/.]\d|\d{8}", further):
-            raise CellwatchError(N_("A quotation mark on line %(line)s is never closed."), line=line)
+            raise CellwatchError("A quotation mark on line %(line)s is never closed.", line=line)
 
 
 def _delimiter(head: list[str]) -> str:
@@ -134,7 +131,7 @@ def _workbook_sheets(file: IO[bytes]) -> Iterator[Sheet]:
             yield Sheet(about.name, rows)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise CellwatchError(
-            N_("The workbook is damaged, has a password, or is no workbook (%(error)s)."), error=error
+            "The workbook is damaged, has a password, or is no workbook (%(error)s).", error=error
         ) from None
 
 
@@ -149,10 +146,11 @@ def _refuse_vast(file: IO[bytes]) -> None:
                 rows, columns = _extent(sheet)
             if rows * columns > MOST_SHEET_CELLS:
                 raise CellwatchError(
-                    N_("A sheet spans %(rows)s rows and %(columns)s columns, which is too much. Delete stray values "
-                       "far from the table, or save it as CSV."),
-                    rows=f"{rows:,}", columns=f"{columns:,}",
-                )  # fmt: skip
+                    "A sheet spans %(rows)s rows and %(columns)s columns, which is too much. Delete stray values "
+                    "far from the table, or save it as CSV.",
+                    rows=f"{rows:,}",
+                    columns=f"{columns:,}",
+                )
 
 
 def _extent(sheet: IO[bytes]) -> tuple[int, int]:

@@ -12,7 +12,6 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from cellwatch.errors import CellwatchError
-from cellwatch.language import N_
 from cellwatch.sources.headers import KEY_FIELDS, Header, find_header
 from cellwatch.sources.names import recognise, squeezed, stage_named
 from cellwatch.sources.sheets import HEAD_ROWS, Row, Sheet
@@ -115,7 +114,7 @@ def _refuse_other_tables(repeats: pd.DataFrame, header: Header, top: list[list[A
         }
         if changed and changed.isdisjoint(KEY_FIELDS):
             raise CellwatchError(
-                N_("Line %(line)s begins a table with other columns. Give it a file or a sheet of its own."), line=line
+                "Line %(line)s begins a table with other columns. Give it a file or a sheet of its own.", line=line
             )
 
 
@@ -152,9 +151,9 @@ def _only_date(days: set[date | None], raw: pd.DataFrame) -> date:
     keys = raw.loc[_where(raw["cell"], as_text), [field for field in ("cell", "time") if field in raw]]
     if len(days) != 1 or not (day := days.pop()) or keys.duplicated().mean() > 0.1:
         raise CellwatchError(
-            N_("No column is called time or date (日期), and no title gives one date for all rows. Rename the column, "
-               "or give the report's date (--date).")
-        )  # fmt: skip
+            "No column is called time or date (日期), and no title gives one date for all rows. Rename the column, "
+            "or give the report's date (--date)."
+        )
     return day
 
 

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from cellwatch.errors import CellwatchError
-from cellwatch.language import N_
 from cellwatch.plant.calendar import Calendar
 from cellwatch.sources.text import as_text, distinct, plain
 
@@ -166,19 +165,15 @@ def _choose(by_order: dict[str, dict[str, date]], given: str | None) -> dict[str
     mistyped = by_order["ymd"].keys() - by_order["dmy"].keys() - by_order["mdy"].keys() if best else set()
     if misfits := [text for text in texts if text not in best and text not in mistyped]:
         raise CellwatchError(
-            N_(
-                "The date %(value)s does not fit the order of day and month in the other dates, or in the setting "
-                "date_order. Correct the date, or the setting."
-            ),
+            "The date %(value)s does not fit the order of day and month in the other dates, or in the setting "
+            "date_order. Correct the date, or the setting.",
             value=misfits[0],
         )
     rivals = [] if given or is_dotted else [read for read in by_order.values() if len(read) == len(best)]
     if unsure := [text for text in best for read in rivals if read.get(text) != best[text]]:
         raise CellwatchError(
-            N_(
-                "The date %(value)s can be read in more than one way. Set date_order (--date-order) to dmy if the day "
-                "comes first, to mdy if the month does, or to ymd."
-            ),
+            "The date %(value)s can be read in more than one way. Set date_order (--date-order) to dmy if the day "
+            "comes first, to mdy if the month does, or to ymd.",
             value=unsure[0],
         )
     return best

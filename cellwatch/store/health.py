@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import JSON, Column, Connection, Table, Text, select
 
 from cellwatch.store import sources
-from cellwatch.store.tables import Moment, metadata, utc_now
+from cellwatch.store.tables import Moment, Translatable, metadata, utc_now
 
 source_health = Table(
     "source_health",
@@ -16,7 +16,7 @@ source_health = Table(
     Column("name", Text, primary_key=True),
     Column("last_success", Moment),
     Column("newest", Moment),
-    Column("error", Text, nullable=False, default=""),
+    Column("error", Translatable, nullable=False, default=""),
     Column("failing_since", Moment),
     Column("progress", JSON, nullable=False, default={}),
 )

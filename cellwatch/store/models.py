@@ -20,7 +20,6 @@ models = Table(
     Column("seed", Integer, nullable=False),
     Column("accepted", Boolean, nullable=False),  # it passed the gate
     Column("on_trial", Boolean, nullable=False),  # it has not clearly beaten chance, and raises no alerts
-    Column("message", Text, nullable=False),
     Column("figures", JSON, nullable=False),
     Column("settings", JSON, nullable=False),
     Column("content", LargeBinary, nullable=False),
@@ -48,7 +47,6 @@ class Version:
     seed: int
     accepted: bool
     on_trial: bool
-    message: str
     figures: dict[str, Any]
     settings: dict[str, Any]
 

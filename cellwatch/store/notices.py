@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import Column, Connection, ForeignKey, Integer, Table, Text, func, select
 
 from cellwatch.store.alerts import alerts
-from cellwatch.store.tables import Moment, metadata, utc_now
+from cellwatch.store.tables import Moment, Translatable, metadata, utc_now
 
 notices = Table(
     "notices",
@@ -17,7 +17,7 @@ notices = Table(
     Column("channel", Text, nullable=False),
     Column("queued_at", Moment, nullable=False),
     Column("tried_at", Moment),
-    Column("fault", Text, nullable=False, default=""),  # of the last try; never holds anything from the URL
+    Column("fault", Translatable, nullable=False, default=""),  # of the last try; never holds anything from the URL
     Column("sent_at", Moment, index=True),
 )
 

@@ -7,7 +7,8 @@ from typing import Literal
 from sqlalchemy import Column, Connection, Index, Integer, Table, Text, func, select
 
 from cellwatch.errors import CellwatchError
-from cellwatch.store.tables import Moment, metadata, utc_now
+from cellwatch.language.messages import Message
+from cellwatch.store.tables import Moment, Translatable, metadata, utc_now
 
 LEASE = timedelta(seconds=30)
 KEPT_FOR = timedelta(days=90)
@@ -22,7 +23,7 @@ runs = Table(
     Column("job", Text, nullable=False),
     Column("started_by", Text, nullable=False),  # "schedule", "command" or a user's name
     Column("outcome", Text, nullable=False),
-    Column("message", Text, nullable=False, default=""),
+    Column("message", Translatable, nullable=False, default=""),
     Column("host", Text, nullable=False, default=""),
     Column("started_at", Moment, nullable=False),
     Column("finished_at", Moment),
@@ -83,7 +84,7 @@ def claim(db: Connection, job: str, by: str, host: str) -> int | None:
     if running := last(db, job, "running"):
         if not is_abandoned(running):
             return None
-        finish(db, running.id, "failed", "Its process died or lost the store.")
+        finish(db, running.id, "failed", Message("Its process died or lost the store."))
     now = utc_now()
     requested = last(db, job, "requested")
     lease = {"outcome": "running", "host": host, "started_at": now, "lease_until": now + LEASE}

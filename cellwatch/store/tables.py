@@ -1,8 +1,11 @@
 """The metadata and column types that all tables share."""
 
 from datetime import UTC, datetime
+from typing import Any
 
-from sqlalchemy import BigInteger, Dialect, Integer, MetaData, Text, TypeDecorator
+from sqlalchemy import JSON, BigInteger, Dialect, Integer, MetaData, Text, TypeDecorator
+
+from cellwatch.language.messages import from_json, to_json
 
 metadata = MetaData(
     naming_convention={
@@ -32,6 +35,19 @@ class Moment(TypeDecorator[datetime]):
 
     def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
         return None if value is None else datetime.fromtimestamp(value, UTC)
+
+
+class Translatable(TypeDecorator[str]):
+    """Text, or a message with its template and values."""
+
+    impl = JSON
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> Any:
+        return to_json(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> str:
+        return from_json(value)
 
 
 def utc_now() -> datetime:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from cellwatch.errors import CellwatchError
+from cellwatch.errors import CellwatchError, explain
 from cellwatch.jobs import accounts
-from cellwatch.language import N_, _, explain
+from cellwatch.language import N_, _
 from cellwatch.store import accounts as stored
 from cellwatch.store import audit
 from cellwatch.web.access import current_user, requires

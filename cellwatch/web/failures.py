@@ -7,8 +7,8 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
-from cellwatch.errors import CellwatchError, describe
-from cellwatch.language import N_, _, explain
+from cellwatch.errors import CellwatchError, describe, explain
+from cellwatch.language import N_, _
 
 STORE_FAULTS = (OperationalError, InterfaceError, PoolTimeout)
 EXPLANATIONS = {

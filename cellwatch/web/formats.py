@@ -7,7 +7,8 @@ from urllib.parse import quote, urlencode
 import pandas as pd
 from flask import Flask, request
 
-from cellwatch.language import N_, _, explain
+from cellwatch.language import N_, _
+from cellwatch.language.messages import from_json, translated
 from cellwatch.plant import visits, words
 from cellwatch.plant.states import STATES
 from cellwatch.store.tables import utc_now
@@ -26,7 +27,8 @@ CONDITION_NAMES = {
 def init_app(app: Flask) -> None:
     app.jinja_env.filters.update(
         _by_name(words.indicator_name, words.number, words.amount, words.duration, words.listing)
-        | _by_name(words.room_name, words.section_name, visits.describe_flag, visits.describe_reason, explain)
+        | _by_name(words.room_name, words.section_name, visits.describe_flag, visits.describe_reason)
+        | _by_name(from_json, translated)
         | _by_name(local_time, local_date, form_time, age, ago, lasted, percent, thousands, condition_name, tone)
     )
     app.jinja_env.globals.update(

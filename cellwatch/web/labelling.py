@@ -9,10 +9,10 @@ from flask import Blueprint, abort, jsonify, redirect, render_template, request,
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
-from cellwatch.errors import CellwatchError
+from cellwatch.errors import CellwatchError, explain
 from cellwatch.jobs.accounts import as_typed
 from cellwatch.jobs.labelling import record_label, undo_label
-from cellwatch.language import N_, _, explain
+from cellwatch.language import N_, _
 from cellwatch.plant.labels import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, Label
 from cellwatch.plant.layout import natural_order
 from cellwatch.plant.states import STATES
@@ -67,7 +67,7 @@ def undo(label_id: int) -> ResponseReturnValue:
 
 def _label(typed: dict[str, str]) -> Label:
     if typed["label"] not in STATES:
-        raise CellwatchError(N_("Choose H, F or L."))
+        raise CellwatchError("Choose H, F or L.")
     return Label(
         cell=_cell(typed["cell"]),
         time=parse_time(typed["time"]) if typed["time"] else _first_sent_at(),
@@ -83,7 +83,7 @@ def _label(typed: dict[str, str]) -> Label:
 
 def _cell(typed: str) -> str:
     if not typed.strip():
-        raise CellwatchError(N_("Say which cell it is."))
+        raise CellwatchError("Say which cell it is.")
     with service().store.read() as db:
         return typed if typed in readings.cell_names(db) else as_typed(typed).strip()
 
@@ -93,7 +93,7 @@ def _superheat(typed: str) -> float | None:
     try:
         return float(as_typed(typed).replace(",", ".")) if typed.strip() else None
     except ValueError:
-        raise CellwatchError(N_("Write the measured superheat as a number, such as 8.5.")) from None
+        raise CellwatchError("Write the measured superheat as a number, such as 8.5.") from None
 
 
 def _first_sent_at() -> datetime:

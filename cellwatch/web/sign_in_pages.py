@@ -4,9 +4,9 @@ from flask import Blueprint, flash, redirect, render_template, request, session,
 from flask.typing import ResponseReturnValue
 from flask_login import logout_user
 
-from cellwatch.errors import CellwatchError
+from cellwatch.errors import CellwatchError, explain
 from cellwatch.jobs import accounts, sign_in
-from cellwatch.language import N_, _, explain
+from cellwatch.language import N_, _
 from cellwatch.store.accounts import listed
 from cellwatch.web.access import current_user, local_url, public, remember, requires
 from cellwatch.web.context import service

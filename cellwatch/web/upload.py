@@ -11,9 +11,9 @@ from flask_login import current_user
 from sqlalchemy import Row
 
 from cellwatch.config.plant import DateOrder
-from cellwatch.errors import CellwatchError
+from cellwatch.errors import CellwatchError, explain
 from cellwatch.jobs import importing
-from cellwatch.language import N_, _, explain
+from cellwatch.language import N_, _
 from cellwatch.sources.aside import shortened
 from cellwatch.sources.files import Options
 from cellwatch.sources.headers import VALUE_FIELDS

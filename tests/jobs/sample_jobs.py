@@ -3,6 +3,7 @@
 import os
 import time
 
+from cellwatch.errors import CellwatchError
 from cellwatch.store import facts, runs
 
 
@@ -22,6 +23,10 @@ def crash(service):
 
 def fail(service):
     raise OSError("No space left on device")
+
+
+def refuse(service):
+    raise CellwatchError("There is no cell %(cell)s.", cell="100%")
 
 
 def write_after_losing_the_lease(service):

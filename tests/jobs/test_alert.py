@@ -84,7 +84,7 @@ def test_a_state_from_too_little_data_clears_nothing(line):
 
 def test_a_model_on_trial_raises_none_and_takes_back_those_open(line):
     (raised,) = line.day(state="L")
-    described = {"method": "ssnel", "seed": 0, "message": "", "figures": {}, "settings": {}, "content": b""}
+    described = {"method": "ssnel", "seed": 0, "figures": {}, "settings": {}, "content": b""}
     with line.service.store.write() as db:
         db.execute(models.models.insert().values(trained_at=utc_now(), accepted=True, on_trial=True, **described))
     assert keys(line.day(state="L", temperature=970)) == [("high", "temperature", "1101")]

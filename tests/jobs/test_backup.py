@@ -16,10 +16,11 @@ from cellwatch.config import parse_config
 from cellwatch.errors import CellwatchError
 from cellwatch.jobs.backup import back_up, before_upgrade, nightly_backup
 from cellwatch.jobs.service import Service
+from cellwatch.language.messages import Message
 from cellwatch.store import audit, facts, runs, schema, snapshot
 from cellwatch.store.database import Store
 from cellwatch.store.restoring import restore
-from cellwatch.store.tables import Moment, utc_now
+from cellwatch.store.tables import Moment, Translatable, utc_now
 from tests.support import at, daily_readings, load
 
 ZONE = "Asia/Shanghai"
@@ -31,6 +32,7 @@ VALUES = {
     Double: lambda n: n / 3,
     Text: lambda n: f"{n}{AWKWARD}",
     JSON: lambda n: {AWKWARD: [n / 3, None]},
+    Translatable: lambda n: Message("%(count)s %(text)s", count=n, text=AWKWARD),
     LargeBinary: lambda n: bytes(range(256)),
 }
 

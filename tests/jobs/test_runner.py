@@ -7,6 +7,8 @@ import pytest
 import time_machine
 
 from cellwatch.jobs.runner import JOBS, Job, run_job
+from cellwatch.language import speaking
+from cellwatch.language.messages import translated
 from cellwatch.store import facts, runs
 from cellwatch.store.tables import utc_now
 
@@ -49,6 +51,13 @@ def test_a_job_that_goes_wrong_is_ended_and_recorded(new_service, run, function,
     run(service, function, seconds)
     assert recorded(service) == [("failed", message)]
     assert multiprocessing.active_children() == []
+
+
+def test_a_failure_stays_translatable_on_its_way_from_the_child_to_the_store(service, run):
+    run(service, "refuse")
+    [(_outcome, message)] = recorded(service)
+    with speaking("zh"):
+        assert translated(message) == "没有电解槽 100%。"
 
 
 def test_stopping_the_worker_ends_its_job(new_service, run):

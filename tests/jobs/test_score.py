@@ -19,7 +19,7 @@ def trained():
 
 
 def serve_a_model(service):
-    described = {name: getattr(trained(), name) for name in ("accepted", "on_trial", "message", "figures", "settings")}
+    described = {name: getattr(trained(), name) for name in ("accepted", "on_trial", "figures", "settings")}
     stored = {"trained_at": utc_now(), "method": "ssnel", "seed": 0, "content": trained().model.to_bytes()}
     with service.store.write() as db:
         models.serve(db, models.add(db, trained().verdicts[:0], **stored, **described))

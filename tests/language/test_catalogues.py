@@ -6,18 +6,21 @@ import pytest
 from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_dir
 
 import cellwatch
-from cellwatch.errors import CellwatchError
-from cellwatch.language import _, catalogue, explain, ngettext, speaking, translations_in
+from cellwatch.errors import CellwatchError, explain
+from cellwatch.language import _, catalogue, ngettext, speaking, translations_in
 
 PACKAGE = Path(cellwatch.__file__).parent
 METHODS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract")]
+SEEN_ON_NO_PAGE = r"cli/|config/|store/(database|restoring|schema)|jobs/withdrawing|web/server"
+KEYWORDS = DEFAULT_KEYWORDS | dict.fromkeys(["Message", "CellwatchError", "NoAnswer"])
 OPTIONS = {"**.html": {"trimmed": "true", "silent": "false", "newstyle_gettext": "true"}}
 
 
 def messages():
     """Each message's forms, with the file that has it."""
-    for file, _line, message, *_rest in extract_from_dir(PACKAGE, METHODS, OPTIONS, DEFAULT_KEYWORDS):
-        yield file, (message,) if isinstance(message, str) else message
+    for file, _line, message, *_rest in extract_from_dir(PACKAGE, METHODS, OPTIONS, KEYWORDS):
+        if not re.match(SEEN_ON_NO_PAGE, Path(file).as_posix()):
+            yield file, (message,) if isinstance(message, str) else message
 
 
 def placeholders(text):

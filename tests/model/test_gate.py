@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cellwatch.jobs.training_words import outcome
 from cellwatch.model import gate
 from cellwatch.model.examples import gather
 from cellwatch.model.training import train
@@ -118,7 +119,7 @@ def test_a_careless_night_is_refused_but_does_not_freeze_the_model(readings, lab
     given = pd.concat([labels.assign(settled=True), swapped(night(70, 30, entered_at=day(95)))])
     refused = train([readings], given, serving=model)
     assert not refused.accepted
-    assert refused.message.startswith("The serving model stays: 30 new labels")
+    assert outcome(refused, 2, serves=False).startswith("Model 2 was refused, and the serving model stays. 30 new")
     held_back = refused.verdicts.query("not settled")
     assert (len(held_back), set(held_back["reason"])) == (30, {"held_back"})
     after_a_withdrawal = train([readings], given[1:], serving=model)

@@ -6,6 +6,7 @@ import pytest
 from scipy.optimize import check_grad
 from sklearn.metrics import confusion_matrix, f1_score
 
+from cellwatch.jobs.training_words import outcome
 from cellwatch.model import distilling
 from cellwatch.model.figures import macro_f1
 from cellwatch.model.needs import TooFewLabels, labels_needed
@@ -75,7 +76,7 @@ def test_figures_count_the_removed_labels_too_and_show_who_disagrees(with_a_poor
 def test_a_model_of_meaningless_labels_is_on_trial(readings, labels):
     trained = train([readings], labels.assign(label=np.random.default_rng(0).permutation(labels["label"])))
     assert trained.on_trial
-    assert "on trial" in trained.message
+    assert "on trial" in outcome(trained, 1, serves=True)
 
 
 def test_the_least_of_plants_trains_and_the_same_seed_gives_the_same_model():
@@ -88,7 +89,7 @@ def test_the_least_of_plants_trains_and_the_same_seed_gives_the_same_model():
 
 def test_too_few_labels_are_counted_by_state(readings, labels):
     assert labels_needed({"H": 5, "F": 9, "L": 5}) == {}
-    with pytest.raises(TooFewLabels, match="3 more H, 5 more L"):
+    with pytest.raises(TooFewLabels, match="'H': 3, 'L': 5"):
         train([readings], labels[:9].assign(label=list("HHFFFFFFF")))
 
 

@@ -51,7 +51,7 @@ class SignedInClient(FlaskClient):
 def give_states(service, states, on_trial=False, doubt="", reasons=(), chance=0.8):
     """Serves a model that has no content, and gives every reading of each cell the state named for it."""
     with service.store.write() as db:
-        described = {"method": "ssnel", "seed": 0, "message": "", "figures": {}, "settings": {}, "content": b""}
+        described = {"method": "ssnel", "seed": 0, "figures": {}, "settings": {}, "content": b""}
         added = models.models.insert().values(trained_at=utc_now(), accepted=True, on_trial=on_trial, **described)
         models.serve(db, version := db.execute(added).inserted_primary_key[0])
         for cell, time in readings.load(db, list(states))[["cell", "time"]].itertuples(index=False):

@@ -1,10 +1,12 @@
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 import time_machine
 
 from cellwatch.jobs.runner import JOBS
 from cellwatch.jobs.train import train
+from cellwatch.language.messages import Message, joined
 from cellwatch.store import audit, labels, life, models, ranges, runs, wording
 from cellwatch.store.tables import utc_now
 from tests.engineering import add_version, ago, busy_plant, figures
@@ -211,6 +213,13 @@ def test_job_history_is_filtered_and_paged_and_a_job_can_be_run_now(service, eng
     assert "Run " not in page(engineer, "/jobs?failed=1").partition("History")[2]
     assert "Backup Requested" in submit(engineer, "/jobs/backup")
     assert read(service, runs.last, "backup", "requested").started_by == "engineer"
+
+
+def test_a_jobs_message_is_in_its_readers_language_and_its_values_stay_text(service, engineer):
+    cause = Message("There is no SQLite file %(path)s.", path=Path("<b>100%"))
+    finish(service, "sync", "failed", joined([Message("%(name)s failed: %(why)s", name="Models", why=cause), "Also."]))
+    assert "Models failed: There is no SQLite file <b>100%. Also." in page(engineer, "/jobs")
+    assert "Models 读取失败：没有 SQLite 文件 <b>100%。 Also." in page(engineer, "/jobs?lang=zh")
 
 
 def test_wording_saves_only_what_was_edited_and_an_empty_field_brings_back_the_default(service, engineer):

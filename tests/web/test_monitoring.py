@@ -59,7 +59,7 @@ def test_jobs_alerts_and_the_model_are_reported(service, viewer):
         for job, outcome in [("backup", "succeeded"), ("backup", "failed"), ("train", "waiting")]:
             runs.finish(db, runs.claim(db, job, "schedule", "host"), outcome, "")
         notices.queue(db, "mail", [alerts.add(db, Alert("job", "backup", Scope(), "", now, now, now))])
-        version = {"trained_at": now, "method": "ssnel", "seed": 0, "accepted": True, "on_trial": False, "message": ""}
+        version = {"trained_at": now, "method": "ssnel", "seed": 0, "accepted": True, "on_trial": False}
         judged = pd.DataFrame(columns=models.verdicts.c.keys())
         models.serve(db, models.add(db, judged, **version, figures={"macro_f1": 0.7}, settings={}, content=b""))
     found = figures(viewer)

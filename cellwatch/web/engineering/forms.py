@@ -8,9 +8,9 @@ from unicodedata import normalize
 
 from flask import flash, request
 
-from cellwatch.errors import CellwatchError
+from cellwatch.errors import CellwatchError, explain
 from cellwatch.jobs.scopes import places
-from cellwatch.language import _, explain
+from cellwatch.language import _
 from cellwatch.plant import words
 from cellwatch.plant.labels import MAX_NOTE_LENGTH
 from cellwatch.plant.layout import Scope

@@ -4,9 +4,9 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
-from cellwatch.errors import CellwatchError
+from cellwatch.errors import CellwatchError, explain
 from cellwatch.jobs import review
-from cellwatch.language import N_, _, explain
+from cellwatch.language import N_, _
 from cellwatch.plant.states import STATES
 from cellwatch.store import models
 from cellwatch.store import review as stored
