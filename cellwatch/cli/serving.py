@@ -3,11 +3,17 @@
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 import click
 
 from cellwatch.cli.context import open_service, say
+
+RETRY_SECONDS = 2
+
+T = TypeVar("T")
 
 port_option = click.option("--port", type=click.IntRange(0, 65535), help="The port to listen on; 8000 by default.")
 host_option = click.option("--host", help="The address to listen on; 127.0.0.1 by default.")
@@ -21,8 +27,8 @@ def run(host: str | None, port: int | None) -> None:
     from cellwatch.jobs.schedule import working
     from cellwatch.web.server import listen
 
-    service = open_service()
-    server = listen(service, host, port)
+    service = once_the_store_answers(open_service)
+    server = once_the_store_answers(lambda: listen(service, host, port))
     exit_when_told()
     with working(service):
         server.run()
@@ -35,7 +41,7 @@ def serve(host: str | None, port: int | None) -> None:
     """Serve the pages only."""
     from cellwatch.web.server import listen
 
-    server = listen(open_service(), host, port)
+    server = once_the_store_answers(lambda: listen(open_service(), host, port))
     exit_when_told()
     server.run()
 
@@ -46,10 +52,27 @@ def worker() -> None:
     from cellwatch.jobs.schedule import working
 
     exit_when_told()
-    with suppress(KeyboardInterrupt), working(open_service()):
+    with suppress(KeyboardInterrupt), working(once_the_store_answers(open_service)):
         say("The schedule is running.")
         while True:
             time.sleep(3600)
+
+
+def once_the_store_answers(start: Callable[[], T]) -> T:
+    """After a power cut, this host may be up before the database's is."""
+    from sqlalchemy.exc import OperationalError
+
+    from cellwatch.errors import describe
+
+    told = ""
+    while True:
+        try:
+            return start()
+        except OperationalError as error:
+            if (cause := describe(error)) != told:
+                say(f"Waiting for the store. {cause}")
+            told = cause
+            time.sleep(RETRY_SECONDS)
 
 
 def exit_when_told() -> None:
