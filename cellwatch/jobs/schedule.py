@@ -51,9 +51,6 @@ def run_if_due(service: Service, name: str, stop: threading.Event | None = None)
                 return
         if result := run_job(service, name, "schedule", only_if=due, stop=stop):
             log.log(logging.WARNING if result.outcome == "failed" else logging.INFO, "%s %s: %s", name, *result)
-        if name == "backup":
-            with service.store.write() as db:
-                runs.forget_old(db)
     except Exception as error:  # the store is away; the next tick asks again
         log.warning("%s could not be started. %s", name, describe(error))
 

@@ -91,6 +91,7 @@ def claim(db: Connection, job: str, by: str, host: str) -> int | None:
     insert = runs.insert().values(job=job, started_by=requested.started_by if requested else by, **lease)
     run_id = db.execute(insert.returning(runs.c.id)).scalar_one()
     db.execute(runs.delete().where(runs.c.job == job, runs.c.outcome == "requested"))
+    _forget_old(db, job, now)
     return run_id
 
 
@@ -106,5 +107,7 @@ def finish(db: Connection, run_id: int, outcome: Outcome, message: str) -> None:
     db.execute(runs.update().where(held).values(ending))
 
 
-def forget_old(db: Connection) -> None:
-    db.execute(runs.delete().where(runs.c.finished_at < utc_now() - KEPT_FOR))
+def _forget_old(db: Connection, job: str, now: datetime) -> None:
+    """By id, which is indexed, so that a claim does not read all the runs that stay."""
+    kept = select(runs.c.id).where(runs.c.job == job, runs.c.started_at >= now - KEPT_FOR).order_by(runs.c.id).limit(1)
+    db.execute(runs.delete().where(runs.c.job == job, runs.c.id < db.scalar(kept)))

@@ -83,3 +83,10 @@ def test_a_dead_workers_run_is_recorded_and_the_job_runs_again(service, run):
         runs.claim(db, "sync", "test", "another host")
     run(service, "note_process")
     assert recorded(service) == [("failed", "Its process died or lost the store."), ("succeeded", "Noted.")]
+
+
+def test_a_new_run_forgets_only_its_own_jobs_runs_of_over_ninety_days_ago(service):
+    for job, age in [("train", 200), ("sync", 91), ("sync", 89), ("sync", 0)]:
+        with time_machine.travel(utc_now() - timedelta(days=age)), service.store.write() as db:
+            runs.finish(db, runs.claim(db, job, "test", "host"), "succeeded", f"{job} {age}")
+    assert [message for _outcome, message in recorded(service)] == ["train 200", "sync 89", "sync 0"]
