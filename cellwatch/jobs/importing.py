@@ -97,6 +97,8 @@ class Import:
             yield _("Lines skipped as totals, titles or headers: %(lines)s.", lines=_some(totals))
         if days := [str(table.title_date) for table in tables if table.title_date]:
             yield _("The rows have no date of their own, and are taken as of %(days)s.", days=_some(days))
+        if renamed := [f"{written} → {cell}" for written, cell in self.file.renamed.items()]:
+            yield _("Cells that had lost their leading zeros: %(cells)s.", cells=_some(renamed))
 
     def warnings(self) -> Iterator[str]:
         if self.new_cells and self.file.kind == "labels":
@@ -162,14 +164,14 @@ class Import:
 
 def read_file(service: Service, kind: str, name: str, content: IO[bytes], options: Options) -> Import:
     """Stores nothing, so a file that is refused leaves no trace."""
-    file, now = ParsedFile(content, name, kind, service.config.plant, options), utc_now()
+    with service.store.read() as db:
+        known = set(readings.cell_names(db))
+    file, now = ParsedFile(content, name, kind, service.config.plant, options, known), utc_now()
     batches, early = [], [pd.DataFrame()]
     for batch in [file.labels(now)] if kind == "labels" else file.readings():
         ahead = normalise.is_early(batch, now, file.aside)
         batches += [] if ahead.all() else [batch[~ahead]]
         early += [batch[ahead]] if ahead.any() else []
-    with service.store.read() as db:
-        known = set(readings.cell_names(db))
     cells = {cell for batch in batches for cell in batch["cell"].unique()}
     new_cells = sorted(cells - known) if known or kind == "labels" else []
     return Import(service, name, file, batches, pd.concat(early), file.rejected(), new_cells)

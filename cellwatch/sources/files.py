@@ -1,7 +1,7 @@
 """Readings and labels from a file, through the same normaliser as a historian's rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import IO
@@ -27,6 +27,7 @@ from cellwatch.sources.sheets import sheets_of
 from cellwatch.sources.tables import Table, read_table
 from cellwatch.sources.text import as_written, plain, read_each
 from cellwatch.sources.times import Clock
+from cellwatch.sources.zeros import with_lost_zeros
 
 LINES_PER_SHEET = 10**9  # a row's index holds its sheet and its line
 SUPERHEAT = Indicator("superheat", "°C", POSSIBLE_SUPERHEAT, "last", 1, ())
@@ -55,7 +56,7 @@ class Options:
 
 
 class ParsedFile:
-    def __init__(self, file: IO[bytes], name: str, kind: str, plant: Plant, options: Options) -> None:
+    def __init__(self, file: IO[bytes], name: str, kind: str, plant: Plant, options: Options, known: Set[str]) -> None:
         self.kind, self.options, self.aside = kind, options, Aside()
         zone = ZoneInfo(options.timezone) if options.timezone else None
         self._clock = Clock(Calendar(plant.zone, plant.shifts), zone, options.date_order or plant.date_order)
@@ -70,9 +71,12 @@ class ParsedFile:
             raise CellwatchError(NO_HEADER[kind], encoding=encoding)
         self._refuse_unused_options()
         self.parts: dict[tuple[str, ...], list[pd.DataFrame]] = defaultdict(list)  # sheets with the same columns
+        self.renamed: dict[str, str] = {}
         for number, table in enumerate(self.tables):
             if len(samples := self._parse(table, number)):
-                self.parts[tuple(samples)].append(samples)
+                renamed = with_lost_zeros(set(samples["cell"].cat.categories), known)
+                self.parts[tuple(samples)].append(samples.assign(cell=samples["cell"].cat.rename_categories(renamed)))
+                self.renamed |= renamed
 
     @property
     def chunks(self) -> list[pd.DataFrame]:

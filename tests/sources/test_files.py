@@ -262,3 +262,30 @@ def test_an_import_says_how_many_of_its_labels_have_been_corrected_since(service
     first, second = (f"cell,time,label\n1,2024-03-25,{label}\n2,2024-03-25,F" for label in "HL")
     said = [" ".join(import_file(service, text, "labels").warnings()) for text in (first, second, first)]
     assert ["stay so: 1." in text for text in said] == [False, False, True]
+
+
+def report(cells, day):
+    return "cell,time,temperature\n" + "".join(f"{cell},2024-03-{day},950\n" for cell in cells.split())
+
+
+@pytest.mark.parametrize(
+    ("known", "written", "read_as"),
+    [
+        ("0101 0102 1101", "101 102 103 1101", "0101 0102 103 1101"),
+        ("0101 0102", "101 0102", "0102 101"),
+        ("0101 101", "101", "101"),
+        ("0101 00101", "101", "101"),
+    ],
+    ids=["zeros lost", "others kept theirs", "both are cells", "two could be meant"],
+)
+def test_a_cell_gets_back_the_zeros_that_excel_dropped_where_only_one_can_be_meant(empty, known, written, read_as):
+    import_file(empty, report(known, 24))
+    import_file(empty, report(written, 25))
+    assert [cell for cell, time in stored(empty) if "03-25" in time] == read_as.split()
+
+
+def test_a_label_in_a_workbook_finds_its_cell_without_the_zeros_and_the_import_says_so(empty):
+    import_file(empty, report("0101", 25))
+    done = import_file(empty, workbook(labels=[["cell", "time", "label"], [101, DAY, "L"]]), "labels")
+    assert exported(empty, "labels")["cell"].tolist() == ["0101"]
+    assert list(done.remarks()) == ["Cells that had lost their leading zeros: 101 → 0101."]
