@@ -166,7 +166,7 @@ class SourceSync:
         sentences: list[str] = [Message("%(new)s new, %(corrected)s corrected, %(unchanged)s unchanged.", **counts)]
         for reason, count in self.set_aside.most_common():
             why = Message(aside.REASONS[reason])
-            sentences.append(Message("%(count)s set aside: %(why)s.", count=f"{count:,}", why=why))
+            sentences.append(Message("Set aside %(count)s (%(why)s).", count=f"{count:,}", why=why))
         sentences += self.advice.values()
         if since:
             day = since.astimezone(self.service.calendar.zone).date()

@@ -68,7 +68,7 @@ def test_a_placeholder_for_a_time_costs_only_its_own_row(new_database, kind, col
     configure(plant)
     init()
     assert "do not sort" not in cellwatch("check").stderr
-    assert "1 new, 0 corrected, 0 unchanged. 1 set aside: no time" in cellwatch("sync").stderr
+    assert "1 new, 0 corrected, 0 unchanged. Set aside 1 (no time" in cellwatch("sync").stderr
 
 
 def test_a_sync_that_reads_only_recent_rows_says_so(plant, large):
