@@ -61,7 +61,8 @@ def _sync_source(service: Service, block: Historian, full: bool, deadline: float
         with service.store.write() as db:
             health.record_failure(db, block.name, cause)
         log.debug("%s failed.", block.name, exc_info=True)
-        return False, Message("%(name)s failed: %(why)s", name=block.name, why=cause)
+        sentence = cause if cause.endswith(".") else joined([cause, "."], "")  # the next source's follows it
+        return False, Message("%(name)s failed: %(why)s", name=block.name, why=sentence)
     with service.store.write() as db:
         health.record_success(db, block.name)
     return True, joined([block.name, summary], ": ")

@@ -237,6 +237,12 @@ def test_a_failing_source_fails_the_run_after_the_others_are_read(plant, empty, 
     assert [(each.name, each.error, each.failing_since) for each in healths(service).values()] == [("typo", "", None)]
 
 
+def test_a_drivers_words_end_before_the_next_sources_begin(plant, empty):
+    plant.wide(history()[:2])
+    with pytest.raises(CellwatchError, match=r"no such table: absent\. daily: 2 new"):
+        sync(reading(empty, plant.block(table="absent"), plant.block()))
+
+
 def test_a_table_without_one_readable_time_is_a_failure(plant, empty):
     with pytest.raises(CellwatchError, match="No row has a usable cell and time"):
         sync(reading(empty, plant.wide([(1, "101", "Monday", 950, 2.5)]).block()))
