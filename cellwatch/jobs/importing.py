@@ -79,7 +79,7 @@ class Import:
                 audit.record(db, who, f"import.{self.file.kind}", file=self.name, **counts)
 
     def outcome(self) -> str:
-        counts = {name: f"{count:,}" for name, count in vars(self.saved).items()}
+        counts = self.saved.written_out()
         if self.file.kind == "labels":
             return _("%(new)s new labels; %(unchanged)s were known.", **counts)
         return _("%(new)s new readings, %(corrected)s corrected, %(unchanged)s unchanged.", **counts)

@@ -162,7 +162,7 @@ class SourceSync:
                 progress.passed_at, progress.is_moving = self.now, False
 
     def _summary(self, since: datetime | None) -> str:
-        counts = {name: f"{count:,}" for name, count in vars(self.saved).items()}
+        counts = self.saved.written_out()
         sentences: list[str] = [Message("%(new)s new, %(corrected)s corrected, %(unchanged)s unchanged.", **counts)]
         for reason, count in self.set_aside.most_common():
             why = Message(aside.REASONS[reason])

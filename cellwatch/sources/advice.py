@@ -43,12 +43,16 @@ def unit_advice(chunks: Sequence[pd.DataFrame], units: Mapping[str, str]) -> dic
     advice: dict[str, str] = {}
     for name, indicator in INDICATORS.items():
         if is_misread(values := measured(chunks, name), indicator):
-            unit = better_unit(values, indicator, units.get(name))
-            cure = Message('Try units = { %(name)s = "%(unit)s" }.', name=name, unit=unit)
             typical = f"{np.median(values):g} {indicator.unit}".strip()
             fault = Message("Most values of %(name)s are about %(usual)s, which no cell has.", name=name, usual=typical)
-            advice[name] = joined([fault, cure if unit else Message("Is it the right column?")])
+            advice[name] = joined([fault, _cure(name, better_unit(values, indicator, units.get(name)))])
     return advice
+
+
+def _cure(name: str, unit: str | None) -> Message:
+    if unit is None:
+        return Message("Is it the right column?")
+    return Message('Try units = { %(name)s = "%(unit)s" }.', name=name, unit=unit)
 
 
 def usual_interval(keys: pd.DataFrame) -> timedelta | None:

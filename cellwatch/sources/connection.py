@@ -66,7 +66,8 @@ def explain(error: BaseException, database: Database) -> str:
     message, address = describe(error), database.address
     options = [value for key, value in address.query.items() if key.lower() in SECRET_OPTIONS]
     for secret in filter(None, (address.password, *options)):
-        message = message.replace(str(secret), "***") if str(secret) in message else message  # or it stays translatable
+        if str(secret) in message:  # replacing gives plain text, which cannot be translated
+            message = message.replace(str(secret), "***")
     return message
 
 

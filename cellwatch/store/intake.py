@@ -25,6 +25,9 @@ class Saved:
     def __add__(self, other: Self) -> "Saved":
         return Saved(self.new + other.new, self.corrected + other.corrected, self.unchanged + other.unchanged)
 
+    def written_out(self) -> dict[str, str]:
+        return {name: f"{count:,}" for name, count in vars(self).items()}
+
 
 def save(store: Store, source_name: str, rows: pd.DataFrame, *, blank_keeps: bool = False) -> Saved:
     """Stores `rows` (unique on cell and time, with any of VALUES) in one transaction; give it 50,000 or so.
