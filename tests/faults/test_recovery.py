@@ -119,10 +119,10 @@ class Plant:
         with self.service.store.write() as db:
             runs.request(db, job, "test")
 
-    def wait_for_run(self, job, outcome, after=0):
+    def wait_for_run(self, job, outcome, after=0, saying=""):
         def found():
             run = self.ask(runs.last, job, outcome)
-            return run if run and run.id > after else None
+            return run if run and run.id > after and saying in run.message else None
 
         return wait_until(found, f"a {job} has the outcome {outcome}")
 
@@ -182,7 +182,8 @@ def test_no_acknowledged_label_is_lost_or_doubled_and_the_service_recovers_unaid
 
         plant.wait_for_run("sync", "succeeded", after=killed_sync.id)
         training = plant.wait_for_run("train", "succeeded", after=killed_training.id)
-        plant.wait_for_run("score", "succeeded", after=training.id)
+        # A score that began after the training did may have ended before there was a model.
+        plant.wait_for_run("score", "succeeded", after=training.id, saying=f"model {plant.ask(models.serving).id}.")
         clients.close()
 
         messages = {run.id: run.message for run in plant.ask(runs.history, None, 1000)}
