@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import check_grad
 from sklearn.metrics import confusion_matrix, f1_score
 
-from cellwatch.jobs.training_words import outcome
+from cellwatch.jobs.training_words import outcome, too_few_labels
 from cellwatch.model import distilling
 from cellwatch.model.figures import macro_f1
 from cellwatch.model.needs import TooFewLabels, labels_needed
@@ -89,8 +89,9 @@ def test_the_least_of_plants_trains_and_the_same_seed_gives_the_same_model():
 
 def test_too_few_labels_are_counted_by_state(readings, labels):
     assert labels_needed({"H": 5, "F": 9, "L": 5}) == {}
-    with pytest.raises(TooFewLabels, match="'H': 3, 'L': 5"):
+    with pytest.raises(TooFewLabels, match="'H': 3, 'L': 5") as lack:
         train([readings], labels[:9].assign(label=list("HHFFFFFFF")))
+    assert "3 more H, 5 more L" in too_few_labels(lack.value.needed)
 
 
 @pytest.mark.parametrize(
